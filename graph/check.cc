@@ -1,0 +1,45 @@
+#include "graph/check.h"
+
+#include <vector>
+
+#include "graph/tensor.h"
+#include "graph/view_internal.h"
+
+namespace graft {
+namespace {
+
+absl::Status CheckConstant(Node node) {
+  const TensorProto& value = node.attrs()["value"].tensor();
+  const absl::Status status = Tensor::Borrow(value).status();
+  if (!absl::IsUnimplemented(status)) RETURN_IF_ERROR(status);
+  if (value.dtype() == node.output().dtype()) return absl::OkStatus();
+  return Invalid("its value is ", DTypeName(value.dtype()), ", but its dtype ",
+                 DTypeName(node.output().dtype()));
+}
+
+}  // namespace
+
+absl::Status Validate(const MutableGraphView& view) {
+  std::vector<bool> done(view.id_limit());
+  for (const Node node : view.TopologicalOrder()) {
+    const auto check_edge = [&](Node source) {
+      if (done[source.id()] || IsBackEdge(source, node))
+        return absl::OkStatus();
+      return InNode(Invalid("it is on a cycle with '", source.name(), "'"),
+                    node.def());
+    };
+    for (const Output input : node.inputs()) {
+      RETURN_IF_ERROR(check_edge(input.node()));
+    }
+    for (const Node source : node.controls()) {
+      RETURN_IF_ERROR(check_edge(source));
+    }
+    if (node.op() == op::kConst) {
+      RETURN_IF_ERROR(InNode(CheckConstant(node), node.def()));
+    }
+    done[node.id()] = true;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

@@ -1,0 +1,54 @@
+// The one model of what running a node does besides computing its outputs.
+#ifndef GRAFT_GRAPH_EFFECTS_H_
+#define GRAFT_GRAPH_EFFECTS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "graph/function_library.h"
+#include "graph/node.h"
+
+namespace graft {
+
+// Calls `visit` with the name of each function that `def` calls or passes on,
+// in a fixed order. A function named by an attribute may be missing.
+void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
+                   absl::FunctionRef<void(const std::string&)> visit);
+
+// The functions of `library` that `roots` reach, themselves included, with
+// callees before their callers as far as recursion allows.
+std::vector<std::string> ReachableFunctions(
+    const FunctionLibrary& library, const std::vector<std::string>& roots);
+
+// Remembers its verdicts on functions. They stay safe while the bodies are
+// optimized, since that never adds an effect.
+class EffectAnalysis {
+ public:
+  explicit EffectAnalysis(const FunctionLibrary& library) : library_(library) {}
+
+  // The effect of the node's op and of the functions that it runs. Reading a
+  // reference reads state.
+  Effect Of(Node node);
+
+  // A missing function is assumed to write state.
+  Effect OfFunction(const std::string& name);
+
+  // Whether the function can reach a call of itself, or of one that can.
+  bool IsRecursive(const std::string& name);
+
+ private:
+  struct Summary {
+    Effect effect = Effect::kWritesState;
+    bool recursive = false;
+  };
+  Summary Summarize(const std::string& name);
+
+  const FunctionLibrary& library_;
+  absl::flat_hash_map<std::string, Summary> summaries_;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_GRAPH_EFFECTS_H_

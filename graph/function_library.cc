@@ -1,0 +1,153 @@
+#include "graph/function_library.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/attrs.h"
+#include "graph/names.h"
+#include "graph/status_macros.h"
+#include "graph/unknown_fields.h"
+
+namespace graft {
+namespace {
+
+bool SameArgument(const OpDef::ArgDef& a, const OpDef::ArgDef& b) {
+  return a.name() == b.name() && a.type() == b.type() &&
+         a.type_attr() == b.type_attr() && a.number_attr() == b.number_attr() &&
+         a.type_list_attr() == b.type_list_attr();
+}
+
+bool SameInterface(const OpDef& a, const OpDef& b) {
+  return std::ranges::equal(a.input_arg(), b.input_arg(), SameArgument) &&
+         std::ranges::equal(a.output_arg(), b.output_arg(), SameArgument);
+}
+
+// TensorFlow accepts a function that is defined twice in the same way.
+bool LooksAlike(const FunctionDef& a, const FunctionDef& b) {
+  const auto same_node = [](const NodeDef& x, const NodeDef& y) {
+    return x.name() == y.name() && x.op() == y.op() &&
+           std::ranges::equal(x.input(), y.input()) &&
+           std::all_of(x.attr().begin(), x.attr().end(), [&](const auto& attr) {
+             return SameAttr(attr.second, Attrs(y.attr())[attr.first]);
+           });
+  };
+  return SameInterface(a.signature(), b.signature()) &&
+         std::ranges::equal(a.node_def(), b.node_def(), same_node);
+}
+
+template <typename Entries, typename Predicate>
+void EraseIf(Entries& entries, const Predicate& predicate) {
+  entries.erase(std::remove_if(entries.begin(), entries.end(), predicate),
+                entries.end());
+}
+
+}  // namespace
+
+absl::Status FunctionLibrary::Load(
+    const std::shared_ptr<const FunctionDefLibrary>& proto) {
+  for (const FunctionDef& function : proto->function()) {
+    const std::string& name = function.signature().name();
+    if (const auto earlier = Find(name); earlier == nullptr) {
+      Insert({proto, &function});
+    } else if (!LooksAlike(*earlier, function)) {
+      return Invalid("function '", name, "' has two different definitions");
+    }
+  }
+  *rest_.mutable_gradient() = proto->gradient();
+  *rest_.mutable_registered_gradients() = proto->registered_gradients();
+  CopyUnknownFields(*proto, rest_);
+  return absl::OkStatus();
+}
+
+void FunctionLibrary::Insert(std::shared_ptr<const FunctionDef> function) {
+  const std::string& name = function->signature().name();
+  index_[name] = static_cast<int>(functions_.size());
+  ops_.erase(name);
+  functions_.push_back(std::move(function));
+}
+
+std::shared_ptr<const FunctionDef> FunctionLibrary::Find(
+    absl::string_view name) const {
+  const auto found = index_.find(name);
+  return found == index_.end() ? nullptr : functions_[found->second];
+}
+
+std::vector<std::shared_ptr<const FunctionDef>> FunctionLibrary::functions()
+    const {
+  std::vector<std::shared_ptr<const FunctionDef>> present = functions_;
+  std::erase(present, nullptr);
+  return present;
+}
+
+absl::Status FunctionLibrary::Add(FunctionDef function) {
+  const std::string& name = function.signature().name();
+  if (name.empty()) return Invalid("a function needs a name");
+  if (index_.contains(name)) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("function '", name, "' already exists"));
+  }
+  Insert(std::make_shared<FunctionDef>(std::move(function)));
+  return absl::OkStatus();
+}
+
+absl::Status FunctionLibrary::Replace(FunctionDef function) {
+  const std::string& name = function.signature().name();
+  const auto found = index_.find(name);
+  if (found == index_.end()) {
+    return absl::NotFoundError(absl::StrCat("no function '", name, "'"));
+  }
+  std::shared_ptr<const FunctionDef>& slot = functions_[found->second];
+  if (!SameInterface(slot->signature(), function.signature())) {
+    return Invalid("the new body of function '", name,
+                   "' has other arguments or results");
+  }
+  slot = std::make_shared<FunctionDef>(std::move(function));
+  return absl::OkStatus();
+}
+
+void FunctionLibrary::Remove(absl::string_view name) {
+  const auto found = index_.find(name);
+  if (found == index_.end()) return;
+  // `name` may point into the definition.
+  const auto removed = std::exchange(functions_[found->second], nullptr);
+  index_.erase(found);
+  ops_.erase(name);
+  EraseIf(*rest_.mutable_gradient(), [&](const GradientDef& entry) {
+    return entry.function_name() == name || entry.gradient_func() == name;
+  });
+  EraseIf(*rest_.mutable_registered_gradients(),
+          [&](const auto& entry) { return entry.gradient_func() == name; });
+}
+
+std::string FunctionLibrary::UniqueName(absl::string_view prefix) const {
+  return graft::UniqueName(
+      prefix, size(), next_suffix_[prefix],
+      [this](absl::string_view name) { return index_.contains(name); });
+}
+
+const OpInfo& FunctionLibrary::FindOp(absl::string_view name) const {
+  const OpInfo*& cached = ops_[name];
+  if (cached != nullptr) return *cached;
+  auto info = std::make_unique<OpInfo>();
+  if (const auto function = Find(name)) {
+    *info = {.kind = OpInfo::Kind::kFunction,
+             .signature = function->signature(),
+             .traits = {.effect = Effect::kPure}};
+  } else if (const std::optional<Op> op = FindBuiltinOp(name)) {
+    *info = BuiltinOpInfo(*op);
+  } else if (custom_ops_ != nullptr && custom_ops_->Find(name) != nullptr) {
+    *info = *custom_ops_->Find(name);
+  } else {
+    info->signature.set_name(std::string(name));
+  }
+  cached = op_storage_.emplace_back(std::move(info)).get();
+  return *cached;
+}
+
+FunctionDefLibrary FunctionLibrary::ToProto() const {
+  FunctionDefLibrary proto = rest_;
+  for (const auto& function : functions()) *proto.add_function() = *function;
+  return proto;
+}
+
+}  // namespace graft

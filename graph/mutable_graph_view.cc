@@ -1,0 +1,407 @@
+#include "graph/mutable_graph_view.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "graph/names.h"
+#include "graph/view_internal.h"
+
+namespace graft {
+namespace {
+
+// Small, since most function bodies have only a few nodes.
+constexpr int kBlockSize = 16;
+
+}  // namespace
+
+MutableGraphView::MutableGraphView()
+    : MutableGraphView(std::make_shared<FunctionLibrary>()) {}
+MutableGraphView::MutableGraphView(std::shared_ptr<FunctionLibrary> library)
+    : library_(std::move(library)) {}
+MutableGraphView::MutableGraphView(MutableGraphView&&) noexcept = default;
+MutableGraphView& MutableGraphView::operator=(MutableGraphView&&) noexcept =
+    default;
+MutableGraphView::~MutableGraphView() = default;
+
+internal::NodeData& MutableGraphView::DataAt(int id) const {
+  return blocks_[id / kBlockSize][id % kBlockSize];
+}
+
+Node MutableGraphView::FindNode(absl::string_view name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? Node() : found->second;
+}
+
+Node MutableGraphView::NodeWithId(int id) const {
+  if (id < 0 || id >= id_limit_ || DataAt(id).deleted) return {};
+  return Node(&DataAt(id));
+}
+
+absl::StatusOr<Output> MutableGraphView::FindOutput(
+    absl::string_view name) const {
+  const TensorName parsed = ParseTensorName(name);
+  const Node node = FindNode(parsed.node);
+  if (!node) {
+    std::vector<absl::string_view> names;
+    for (const Node other : nodes()) names.push_back(other.name());
+    return absl::NotFoundError(absl::StrCat("there is no node '", parsed.node,
+                                            "'",
+                                            DidYouMean(parsed.node, names)));
+  }
+  RETURN_IF_ERROR(CheckSource({node, parsed.port}, DT_INVALID));
+  return Output(node, parsed.port);
+}
+
+std::vector<Node> MutableGraphView::nodes() const {
+  std::vector<Node> live;
+  live.reserve(num_nodes());
+  for (int id = 0; id < id_limit_; ++id) {
+    if (const Node node = NodeWithId(id)) live.push_back(node);
+  }
+  return live;
+}
+
+std::vector<Node> MutableGraphView::TopologicalOrder() const {
+  std::vector<Node> order;
+  order.reserve(num_nodes());
+  std::vector<bool> seen(id_limit_);
+  std::vector<std::pair<Node, size_t>> stack;  // A node and its next edge.
+  const auto enter = [&](Node node) {
+    if (seen[node.id()]) return;
+    seen[node.id()] = true;
+    stack.emplace_back(node, 0);
+  };
+  for (int id = 0; id < id_limit_; ++id) {
+    if (const Node root = NodeWithId(id)) enter(root);
+    while (!stack.empty()) {
+      const Node node = stack.back().first;
+      const size_t edge = stack.back().second++;
+      const size_t operands = node.inputs().size();
+      if (edge == operands + node.controls().size()) {
+        order.push_back(node);
+        stack.pop_back();
+      } else if (edge >= operands) {
+        enter(node.controls()[edge - operands]);
+      } else if (const Node source = node.inputs()[edge].node();
+                 !seen[source.id()] && !IsBackEdge(source, node)) {
+        enter(source);
+      }
+    }
+  }
+  return order;
+}
+
+bool MutableGraphView::HasControl(Node node, Node source) const {
+  return node && source && control_edges_.contains({node.id(), source.id()});
+}
+
+std::string MutableGraphView::UniqueName(absl::string_view prefix) const {
+  if (!by_name_.contains(prefix)) return std::string(prefix);
+  return graft::UniqueName(
+      prefix, num_nodes(), next_suffix_[prefix],
+      [this](absl::string_view name) { return by_name_.contains(name); });
+}
+
+absl::StatusOr<Node> MutableGraphView::AddNode(NodeDef def) {
+  Outputs inputs;
+  std::vector<Node> controls;
+  RETURN_IF_ERROR(InNode(ResolveInputs(def, inputs, controls), def));
+  return AddNode(std::move(def), inputs, controls);
+}
+
+absl::StatusOr<Node> MutableGraphView::AddNode(
+    NodeDef def, absl::Span<const Output> inputs,
+    absl::Span<const Node> controls) {
+  RETURN_IF_ERROR(
+      InNode(CheckOperands(def, library_->FindOp(def.op()), inputs), def));
+  for (const Node source : controls) {
+    RETURN_IF_ERROR(InNode(CheckLive(source), def));
+  }
+  auto owned = std::make_unique<NodeDef>(std::move(def));
+  const NodeDef& stored = *owned;
+  ASSIGN_OR_RETURN(const Node node, Declare(stored, std::move(owned)));
+  LinkAll(node, inputs);
+  for (const Node source : controls) LinkControl(node, source);
+  Touch(node);
+  return node;
+}
+
+absl::Status MutableGraphView::UpdateNode(Node node, NodeDef def,
+                                          absl::Span<const Output> inputs) {
+  RETURN_IF_ERROR(CheckLive(node));
+  def.set_name(node.name());
+  ASSIGN_OR_RETURN(const Fit fit, CheckUpdate(node, def, inputs));
+  const Outputs operands(inputs.begin(), inputs.end());  // They may be its own.
+  NodeData& data = DataOf(node);
+  by_name_.erase(node.name());
+  data.owned_def = std::make_unique<NodeDef>(std::move(def));
+  data.def = data.owned_def.get();
+  by_name_[node.name()] = node;
+  UnlinkAll(node);
+  Apply(fit, data);
+  LinkAll(node, operands);
+  Touch(node);
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::DeleteNodes(absl::Span<const Node> nodes) {
+  absl::flat_hash_set<Node> doomed;  // Filled only if some node has users.
+  for (const Node node : nodes) {
+    RETURN_IF_ERROR(CheckLive(node));
+    if (!node.has_users()) continue;
+    if (doomed.empty()) doomed.insert(nodes.begin(), nodes.end());
+    Node survivor;
+    for (const Node user : node.control_users()) {
+      if (!doomed.contains(user)) survivor = user;
+    }
+    for (const internal::Port& port : DataOf(node).ports) {
+      for (const Use& use : port.uses) {
+        if (!doomed.contains(use.node)) survivor = use.node;
+      }
+    }
+    if (survivor) {
+      return absl::FailedPreconditionError(
+          absl::StrCat("cannot delete node '", node.name(), "': '",
+                       survivor.name(), "' uses it"));
+    }
+  }
+  // `nodes` may be one of the edge lists that are about to change.
+  const absl::InlinedVector<Node, 1> copy(nodes.begin(), nodes.end());
+  for (const Node node : copy) {
+    UnlinkAll(node);
+    while (!node.controls().empty()) {
+      UnlinkControl(node, node.controls().back());
+    }
+  }
+  for (const Node node : copy) {
+    NodeData& data = DataOf(node);
+    if (data.deleted) continue;
+    by_name_.erase(node.name());
+    num_ports_ -= node.num_outputs();
+    data = {.info = data.info, .id = data.id, .deleted = true};
+    ++num_edits_;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::Rename(Node node, absl::string_view name) {
+  RETURN_IF_ERROR(CheckLive(node));
+  if (name == node.name()) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      InContext(CheckNewName(name), "cannot rename node '", node.name(), "'"));
+  std::string copy(name);
+  NodeDef& def = MutableDef(node);
+  by_name_.erase(def.name());
+  def.set_name(std::move(copy));
+  by_name_[def.name()] = node;
+  for (const internal::Port& port : DataOf(node).ports) {
+    for (const Use& use : port.uses) Touch(use.node);
+  }
+  for (const Node user : node.control_users()) Touch(user);
+  ++num_edits_;
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::SetDevice(Node node, absl::string_view device) {
+  RETURN_IF_ERROR(CheckLive(node));
+  if (device == node.device()) return absl::OkStatus();
+  MutableDef(node).set_device(std::string(device));
+  ++num_edits_;
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::SetAttr(Node node, absl::string_view name,
+                                       AttrValue value) {
+  return ExchangeAttr(node, name, &value);
+}
+
+absl::Status MutableGraphView::RemoveAttr(Node node, absl::string_view name) {
+  return ExchangeAttr(node, name, nullptr);
+}
+
+// Tries the change in place and undoes it on failure: checking it on a copy of
+// the node would copy a constant's weights.
+absl::Status MutableGraphView::ExchangeAttr(Node node, absl::string_view name,
+                                            AttrValue* value) {
+  RETURN_IF_ERROR(CheckLive(node));
+  const AttrValue* present = FindAttr(node.def().attr(), name);
+  if (value == nullptr ? present == nullptr
+                       : present != nullptr && SameAttr(*present, *value)) {
+    return absl::OkStatus();
+  }
+  const std::string key(name);
+  AttrMap& attrs = *MutableDef(node).mutable_attr();
+  AttrValue old = std::move(attrs[key]);
+  if (value == nullptr) {
+    attrs.erase(key);
+  } else {
+    attrs[key] = std::move(*value);
+  }
+  const absl::StatusOr<Fit> fit = CheckUpdate(node, node.def(), node.inputs());
+  if (fit.ok()) {
+    Apply(*fit, DataOf(node));
+    ++num_edits_;
+  } else if (present == nullptr) {
+    attrs.erase(key);
+  } else {
+    attrs[key] = std::move(old);
+  }
+  return fit.status();
+}
+
+absl::Status MutableGraphView::SetInput(Node node, int index, Output source) {
+  RETURN_IF_ERROR(CheckLive(node));
+  if (!node.input(index)) {
+    return InNode(Invalid("it has no input ", index), node.def());
+  }
+  if (node.input(index) == source) return absl::OkStatus();
+  RETURN_IF_ERROR(CheckRewiring({node, index}, source));
+  Unlink(node, index);
+  Link(node, index, source);
+  Touch(node);
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::ReplaceUses(Output from, Output to) {
+  RETURN_IF_ERROR(CheckSource(from, DT_INVALID));
+  RETURN_IF_ERROR(CheckSource(to, DT_INVALID));
+  if (from == to) return absl::OkStatus();
+  absl::InlinedVector<Use, 8> uses;
+  for (const Use& use : from.uses()) {
+    if (use.node == to.node()) continue;
+    RETURN_IF_ERROR(CheckRewiring(use, to));
+    uses.push_back(use);
+  }
+  for (const Use& use : uses) {
+    Unlink(use.node, use.index);
+    Link(use.node, use.index, to);
+    Touch(use.node);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::AddControl(Node node, Node source) {
+  RETURN_IF_ERROR(CheckLive(node));
+  RETURN_IF_ERROR(InNode(CheckLive(source), node.def()));
+  if (node == source) {
+    return InNode(Invalid("it cannot wait for itself"), node.def());
+  }
+  if (HasControl(node, source)) return absl::OkStatus();
+  LinkControl(node, source);
+  Touch(node);
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::RemoveControl(Node node, Node source) {
+  RETURN_IF_ERROR(CheckLive(node));
+  RETURN_IF_ERROR(InNode(CheckLive(source), node.def()));
+  if (!HasControl(node, source)) return absl::OkStatus();
+  UnlinkControl(node, source);
+  Touch(node);
+  return absl::OkStatus();
+}
+
+Node MutableGraphView::Insert(const NodeDef& def,
+                              std::unique_ptr<NodeDef> owned_def,
+                              const Fit& fit) {
+  if (id_limit_ % kBlockSize == 0) {
+    blocks_.push_back(std::make_unique<NodeData[]>(kBlockSize));
+  }
+  NodeData& data = DataAt(id_limit_);
+  data.id = id_limit_++;
+  data.def = &def;
+  data.owned_def = std::move(owned_def);
+  Apply(fit, data);
+  by_name_.emplace(def.name(), Node(&data));
+  return Node(&data);
+}
+
+void MutableGraphView::Apply(const Fit& fit, NodeData& data) {
+  data.info = fit.info;
+  data.foreign_attrs = fit.foreign_attrs;
+  data.function_attrs = fit.function_attrs;
+  const bool known = fit.info->kind != OpInfo::Kind::kUnknown;
+  if (known) {
+    num_ports_ += std::ssize(fit.outputs) - std::ssize(data.ports);
+    data.ports.resize(fit.outputs.size());
+  }
+  for (size_t i = 0; i < data.ports.size(); ++i) {
+    data.ports[i].dtype = known ? fit.outputs[i] : DT_INVALID;
+  }
+}
+
+NodeDef& MutableGraphView::MutableDef(Node node) {
+  NodeData& data = DataOf(node);
+  if (data.owned_def == nullptr) {
+    by_name_.erase(node.name());
+    data.owned_def = std::make_unique<NodeDef>(*data.def);
+    data.def = data.owned_def.get();
+    by_name_[node.name()] = node;
+  }
+  return *data.owned_def;
+}
+
+void MutableGraphView::Link(Node node, int index, Output source) {
+  NodeData& from = DataOf(source.node());
+  if (source.port() >= std::ssize(from.ports)) {  // Of an unknown op.
+    num_ports_ += source.port() + 1 - std::ssize(from.ports);
+    from.ports.resize(source.port() + 1);
+  }
+  auto& uses = from.ports[source.port()].uses;
+  DataOf(node).inputs[index] = source;
+  DataOf(node).use_positions[index] = static_cast<int>(uses.size());
+  uses.push_back({node, index});
+  ++from.num_uses;
+}
+
+void MutableGraphView::Unlink(Node node, int index) {
+  const Output source = node.input(index);
+  NodeData& from = DataOf(source.node());
+  auto& uses = from.ports[source.port()].uses;
+  const int position = DataOf(node).use_positions[index];
+  const Use moved = uses[position] = uses.back();
+  DataOf(moved.node).use_positions[moved.index] = position;
+  uses.pop_back();
+  --from.num_uses;
+}
+
+void MutableGraphView::LinkAll(Node node, absl::Span<const Output> inputs) {
+  DataOf(node).inputs.resize(inputs.size());
+  DataOf(node).use_positions.resize(inputs.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) Link(node, i, inputs[i]);
+}
+
+void MutableGraphView::UnlinkAll(Node node) {
+  for (int i = 0; i < node.num_inputs(); ++i) Unlink(node, i);
+  DataOf(node).inputs.clear();
+}
+
+void MutableGraphView::LinkControl(Node node, Node source) {
+  auto& controls = DataOf(node).controls;
+  auto& users = DataOf(source).control_users;
+  const ControlPositions at = {static_cast<int>(controls.size()),
+                               static_cast<int>(users.size())};
+  if (!control_edges_.try_emplace({node.id(), source.id()}, at).second) return;
+  controls.push_back(source);
+  users.push_back(node);
+}
+
+void MutableGraphView::UnlinkControl(Node node, Node source) {
+  auto& controls = DataOf(node).controls;
+  auto& users = DataOf(source).control_users;
+  const ControlPositions at = control_edges_[{node.id(), source.id()}];
+  const Node moved_source = controls[at.in_controls] = controls.back();
+  const Node moved_user = users[at.in_users] = users.back();
+  control_edges_[{node.id(), moved_source.id()}].in_controls = at.in_controls;
+  control_edges_[{moved_user.id(), source.id()}].in_users = at.in_users;
+  control_edges_.erase({node.id(), source.id()});
+  controls.pop_back();
+  users.pop_back();
+}
+
+void MutableGraphView::Touch(Node node) {
+  DataOf(node).inputs_stale = true;
+  ++num_edits_;
+}
+
+}  // namespace graft

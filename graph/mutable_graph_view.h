@@ -1,0 +1,179 @@
+// A GraphDef with its edges indexed in both directions, for editing.
+#ifndef GRAFT_GRAPH_MUTABLE_GRAPH_VIEW_H_
+#define GRAFT_GRAPH_MUTABLE_GRAPH_VIEW_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "graph/function_library.h"
+#include "graph/node.h"
+#include "proto/graph.pb.h"
+
+namespace graft {
+
+// Names are unique, every edge has both of its ends, and every node of a known
+// op fits its signature in attributes, operand count and types. An edit that
+// would break this returns an error that names the node, and changes nothing.
+// Cycles are allowed here; see graph/check.h.
+//
+// An edit takes time in proportion to the edges that it touches.
+class MutableGraphView {
+ public:
+  // An empty graph.
+  MutableGraphView();
+
+  // `custom_ops` may be null, and must otherwise outlive the view.
+  static absl::StatusOr<MutableGraphView> Create(
+      GraphDef graph, const OpRegistry* custom_ops = nullptr);
+
+  // Refers to `graph`, which must outlive the view and is never changed: a node
+  // is copied when it is first edited.
+  static absl::StatusOr<MutableGraphView> Borrow(
+      const GraphDef& graph, const OpRegistry* custom_ops = nullptr);
+
+  MutableGraphView(MutableGraphView&&) noexcept;
+  MutableGraphView& operator=(MutableGraphView&&) noexcept;
+  ~MutableGraphView();
+
+  // Exports the graph. If it was edited, its nodes are in topological order and
+  // `_class` entries that name a missing node are dropped.
+  GraphDef Release() &&;
+  GraphDef ToGraphDef() const;
+
+  // Reading.
+
+  int num_nodes() const { return static_cast<int>(by_name_.size()); }
+  // All ids are below this.
+  int id_limit() const { return id_limit_; }
+  // Null if there is none, or it was deleted.
+  Node FindNode(absl::string_view name) const;
+  Node NodeWithId(int id) const;
+  // Resolves "node" or "node:port". The error suggests similar names.
+  absl::StatusOr<Output> FindOutput(absl::string_view name) const;
+
+  // A snapshot in order of id, so the graph may be edited during a walk.
+  std::vector<Node> nodes() const;
+  // A snapshot with every node after its inputs, apart from the back edges of
+  // loops. An order that is already topological is kept.
+  std::vector<Node> TopologicalOrder() const;
+
+  bool HasControl(Node node, Node source) const;
+  // A free node name; see graft::UniqueName.
+  std::string UniqueName(absl::string_view prefix) const;
+
+  FunctionLibrary& library() const { return *library_; }
+  int producer_version() const { return shell_.versions().producer(); }
+  // Grows with every edit of a node or an edge.
+  int64_t num_edits() const { return num_edits_; }
+
+  // Editing.
+
+  // Adds a node with the inputs that `def` names.
+  absl::StatusOr<Node> AddNode(NodeDef def);
+  // Adds a node with these edges, whatever `def.input()` says.
+  absl::StatusOr<Node> AddNode(NodeDef def, absl::Span<const Output> inputs,
+                               absl::Span<const Node> controls = {});
+
+  // Gives `node` the op, device and attributes of `def`, and new operands. It
+  // keeps its name, control edges and users, whose tensors must still exist
+  // with the same types.
+  absl::Status UpdateNode(Node node, NodeDef def,
+                          absl::Span<const Output> inputs);
+
+  // Fails if a node outside `nodes` uses one of them.
+  absl::Status DeleteNodes(absl::Span<const Node> nodes);
+  absl::Status DeleteNode(Node node) { return DeleteNodes({node}); }
+
+  absl::Status Rename(Node node, absl::string_view name);
+  absl::Status SetDevice(Node node, absl::string_view device);
+  absl::Status SetAttr(Node node, absl::string_view name, AttrValue value);
+  absl::Status RemoveAttr(Node node, absl::string_view name);
+
+  absl::Status SetInput(Node node, int index, Output source);
+  // Rewires every use of `from`, except those by `to`'s own node.
+  absl::Status ReplaceUses(Output from, Output to);
+
+  // Makes `node` wait for `source`, or no longer. Both are idempotent.
+  absl::Status AddControl(Node node, Node source);
+  absl::Status RemoveControl(Node node, Node source);
+
+  // Verifies the view's own bookkeeping, in linear time. For tests.
+  absl::Status CheckInvariants() const;
+
+ private:
+  friend class FunctionBody;
+  using NodeData = internal::NodeData;
+  struct Fit;
+
+  // Where a control edge stands in the lists at its two ends.
+  struct ControlPositions {
+    int in_controls;
+    int in_users;
+  };
+
+  explicit MutableGraphView(std::shared_ptr<FunctionLibrary> library);
+  static NodeData& DataOf(Node node) { return *node.data_; }
+
+  // Import and export, in view_io.cc.
+  absl::StatusOr<Node> Declare(const NodeDef& def,
+                               std::unique_ptr<NodeDef> owned_def);
+  absl::Status ConnectDeclaredNodes();
+  absl::Status ResolveInputs(const NodeDef& def, Outputs& inputs,
+                             std::vector<Node>& controls) const;
+  absl::Status Connect(Node node, absl::Span<const Output> inputs,
+                       absl::Span<const Node> controls);
+  void RepairColocation(NodeDef& def) const;
+  std::vector<Node> ExportOrder() const;
+  void RefreshInputs(Node node, NodeDef& def) const;
+
+  // Checks, in view_checks.cc.
+  absl::Status CheckLive(Node node) const;
+  absl::Status CheckNewName(absl::string_view name) const;
+  absl::Status CheckRoomFor(int64_t ports) const;
+  absl::Status CheckRewiring(Use use, Output source) const;
+  absl::Status CheckSource(Output source, DataType expected) const;
+  absl::Status CheckOperands(const NodeDef& def, const OpInfo& info,
+                             absl::Span<const Output> inputs) const;
+  absl::StatusOr<Fit> FitSignature(const NodeDef& def) const;
+  absl::StatusOr<Fit> CheckUpdate(Node node, const NodeDef& def,
+                                  absl::Span<const Output> inputs) const;
+
+  // Unchecked edits.
+  Node Insert(const NodeDef& def, std::unique_ptr<NodeDef> owned_def,
+              const Fit& fit);
+  void Apply(const Fit& fit, NodeData& data);
+  NodeDef& MutableDef(Node node);
+  absl::Status ExchangeAttr(Node node, absl::string_view name,
+                            AttrValue* value);
+  void Link(Node node, int index, Output source);
+  void Unlink(Node node, int index);
+  void LinkAll(Node node, absl::Span<const Output> inputs);
+  void UnlinkAll(Node node);
+  void LinkControl(Node node, Node source);
+  void UnlinkControl(Node node, Node source);
+  void Touch(Node node);
+  NodeData& DataAt(int id) const;
+
+  GraphDef shell_;  // All but the nodes and the functions.
+  bool has_library_ = false;
+  std::shared_ptr<FunctionLibrary> library_;
+  std::vector<std::unique_ptr<NodeData[]>> blocks_;  // Addresses are stable.
+  int id_limit_ = 0;
+  absl::flat_hash_map<absl::string_view, Node> by_name_;  // Keys are in defs.
+  // Keyed by the ids of the waiting node and of the source.
+  absl::flat_hash_map<std::pair<int, int>, ControlPositions> control_edges_;
+  mutable absl::flat_hash_map<std::string, int64_t> next_suffix_;
+  int64_t num_ports_ = 0;
+  int64_t num_edits_ = 0;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_GRAPH_MUTABLE_GRAPH_VIEW_H_

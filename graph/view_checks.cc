@@ -1,0 +1,214 @@
+// What MutableGraphView checks before it accepts a node or an edge.
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "graph/dtype.h"
+#include "graph/view_internal.h"
+
+namespace graft {
+namespace {
+
+// Outputs that a graph may have beyond kPortsPerNode for each node. It stops a
+// few bytes such as "x:2000000000" from claiming gigabytes.
+constexpr int64_t kSparePorts = 1 << 21;
+constexpr int64_t kPortsPerNode = 8;
+
+// Attributes that start with an underscore are notes, except these: they
+// choose another kernel, or hand the node to another compiler.
+bool ChangesMeaning(absl::string_view attr) {
+  return attr == "_kernel" || attr == "_tpu_replicate" ||
+         attr == "_xla_outside_compilation" || attr == "_XlaSharding" ||
+         attr == "_replication_info" || attr == "_grappler_do_not_remove";
+}
+
+}  // namespace
+
+absl::Status MutableGraphView::CheckLive(Node node) const {
+  if (!node) return Invalid("a node handle is null");
+  if (node.deleted()) {
+    return Invalid("a ", node.info().signature.name(), " node was deleted");
+  }
+  if (NodeWithId(node.id()) != node) {
+    return Invalid("node '", node.name(), "' belongs to another graph");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::CheckNewName(absl::string_view name) const {
+  if (name.empty()) return Invalid("a node needs a name");
+  if (name[0] == '^' || absl::StrContains(name, ':')) {
+    return Invalid("'", name, "' is a tensor's name, not a node's");
+  }
+  if (by_name_.contains(name)) {
+    return absl::AlreadyExistsError(
+        absl::StrCat("another node is named '", name, "'"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::CheckRoomFor(int64_t ports) const {
+  if (num_ports_ + ports <= kSparePorts + kPortsPerNode * id_limit_) {
+    return absl::OkStatus();
+  }
+  return absl::ResourceExhaustedError("the graph has too many outputs");
+}
+
+absl::Status MutableGraphView::CheckSource(Output source,
+                                           DataType expected) const {
+  const Node node = source.node();
+  RETURN_IF_ERROR(CheckLive(node));
+  if (source.port() < 0) {
+    return Invalid("'^", node.name(), "' is a control input, not a tensor");
+  }
+  if (source.port() >= node.num_outputs()) {
+    if (node.info().kind == OpInfo::Kind::kUnknown) {
+      return CheckRoomFor(int64_t{source.port()} + 1 - node.num_outputs());
+    }
+    return Invalid("there is no tensor '", node.name(), ":", source.port(),
+                   "': ", node.op_name(), " has ", node.num_outputs(),
+                   " output(s)");
+  }
+  const DataType actual = source.dtype();
+  if (expected == DT_INVALID || actual == DT_INVALID || actual == expected ||
+      BaseType(actual) == expected) {
+    return absl::OkStatus();
+  }
+  return Invalid("input '", source.name(), "' is ", DTypeName(actual),
+                 ", but must be ", DTypeName(expected));
+}
+
+absl::Status MutableGraphView::CheckOperands(
+    const NodeDef& def, const OpInfo& info,
+    absl::Span<const Output> inputs) const {
+  DTypes types(inputs.size(), DT_INVALID);
+  if (info.kind != OpInfo::Kind::kUnknown) {
+    ASSIGN_OR_RETURN(types, ArgTypes(info.signature.input_arg(),
+                                     Attrs(def.attr(), &info.signature)));
+  }
+  if (types.size() != inputs.size()) {
+    return Invalid("it takes ", types.size(), " input(s), but has ",
+                   inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    RETURN_IF_ERROR(CheckSource(inputs[i], types[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status MutableGraphView::CheckRewiring(Use use, Output source) const {
+  const Node user = use.node;
+  DataType expected = user.input(use.index).dtype();
+  if (expected != source.dtype() || expected == DT_INVALID) {
+    // Finds the operand's own argument, as the node may have very many.
+    expected = DT_INVALID;
+    int index = use.index;
+    for (const OpDef::ArgDef& arg : user.info().signature.input_arg()) {
+      ASSIGN_OR_RETURN(const int length, ArgLength(arg, user.attrs()));
+      if (index < length) {
+        expected = ArgType(arg, index, user.attrs());
+        break;
+      }
+      index -= length;
+    }
+  }
+  return InNode(CheckSource(source, expected), user.def());
+}
+
+absl::StatusOr<MutableGraphView::Fit> MutableGraphView::FitSignature(
+    const NodeDef& def) const {
+  if (def.op().empty()) return Invalid("it has no op");
+  Fit fit = {.info = &library_->FindOp(def.op())};
+  const OpDef& signature = fit.info->signature;
+  int required = 0;
+  for (const OpDef::AttrDef& attr : signature.attr()) {
+    required += attr.has_default_value() ? 0 : 1;
+  }
+  for (const auto& entry : def.attr()) {
+    const std::string& name = entry.first;
+    const AttrValue& value = entry.second;
+    fit.function_attrs |=
+        value.has_func() || (value.has_list() && value.list().func_size() > 0);
+    const auto attr = std::ranges::find_if(
+        signature.attr(), [&](const auto& a) { return a.name() == name; });
+    if (attr == signature.attr().end()) {
+      fit.foreign_attrs |= !name.starts_with('_') || ChangesMeaning(name);
+    } else if (!HasKind(value, *attr)) {
+      return Invalid("attribute '", name, "' must be of kind ", attr->type());
+    } else if (!attr->has_default_value()) {
+      --required;
+    }
+  }
+  const Attrs attrs(def.attr(), &signature);
+  for (int i = 0; required > 0 && i < signature.attr_size(); ++i) {
+    const std::string& name = signature.attr(i).name();
+    if (!attrs.Find(name)) return Invalid("attribute '", name, "' is missing");
+  }
+  ASSIGN_OR_RETURN(fit.outputs, ArgTypes(signature.output_arg(), attrs));
+  RETURN_IF_ERROR(CheckRoomFor(std::ssize(fit.outputs)));
+  return fit;
+}
+
+absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
+    Node node, const NodeDef& def, absl::Span<const Output> inputs) const {
+  absl::StatusOr<Fit> fit = FitSignature(def);
+  RETURN_IF_ERROR(InNode(fit.status(), def));
+  RETURN_IF_ERROR(InNode(CheckOperands(def, *fit->info, inputs), def));
+  if (fit->info->kind == OpInfo::Kind::kUnknown) return fit;
+  for (int port = 0; port < node.num_outputs(); ++port) {
+    const Output output = node.output(port);
+    if (output.uses().empty() && std::ranges::count(inputs, output) == 0) {
+      continue;
+    }
+    if (port >= std::ssize(fit->outputs) ||
+        (output.dtype() != DT_INVALID &&
+         output.dtype() != fit->outputs[port])) {
+      return InNode(Invalid("output ", port,
+                            " is in use, so it must stay and keep its type"),
+                    def);
+    }
+  }
+  return fit;
+}
+
+absl::Status MutableGraphView::CheckInvariants() const {
+  size_t num_controls = 0;
+  const std::vector<Node> live = nodes();
+  for (const Node node : live) {
+    const NodeData& data = DataOf(node);
+    bool sound = FindNode(node.name()) == node;
+    RETURN_IF_ERROR(InNode(
+        CheckOperands(node.def(), node.info(), node.inputs()), node.def()));
+    for (int i = 0; i < node.num_inputs(); ++i) {
+      const absl::Span<const Use> uses = node.input(i).uses();
+      const size_t at = data.use_positions[i];
+      sound &= at < uses.size() && uses[at].node == node && uses[at].index == i;
+    }
+    int num_uses = 0;
+    for (int port = 0; port < node.num_outputs(); ++port) {
+      for (const Use& use : node.output(port).uses()) {
+        sound &= use.node.input(use.index) == node.output(port);
+        ++num_uses;
+      }
+    }
+    for (const Node source : node.controls()) {
+      const auto edge = control_edges_.find({node.id(), source.id()});
+      sound &= edge != control_edges_.end() && !source.deleted() &&
+               node.controls()[edge->second.in_controls] == source &&
+               source.control_users()[edge->second.in_users] == node;
+    }
+    for (const Node user : node.control_users())
+      sound &= HasControl(user, node);
+    num_controls += node.controls().size();
+    if (!sound || num_uses != node.num_uses()) {
+      return InNode(absl::InternalError("its edges are inconsistent"),
+                    node.def());
+    }
+  }
+  if (live.size() != by_name_.size() || num_controls != control_edges_.size()) {
+    return absl::InternalError("the view's indexes have stale entries");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

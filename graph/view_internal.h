@@ -1,0 +1,25 @@
+// What the files that implement MutableGraphView share.
+#ifndef GRAFT_GRAPH_VIEW_INTERNAL_H_
+#define GRAFT_GRAPH_VIEW_INTERNAL_H_
+
+#include "graph/mutable_graph_view.h"
+#include "graph/ops/signature.h"
+#include "graph/status_macros.h"
+
+namespace graft {
+
+// What a node's op and attributes determine.
+struct MutableGraphView::Fit {
+  const OpInfo* info = nullptr;
+  DTypes outputs;
+  bool foreign_attrs = false;
+  bool function_attrs = false;
+};
+
+inline absl::Status InNode(const absl::Status& status, const NodeDef& def) {
+  return InContext(status, "node '", def.name(), "' (", def.op(), ")");
+}
+
+}  // namespace graft
+
+#endif  // GRAFT_GRAPH_VIEW_INTERNAL_H_
