@@ -1,0 +1,81 @@
+#include "graph/input_shape.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "graph/names.h"
+#include "graph/status_macros.h"
+#include "graph/tensor.h"
+
+namespace graft {
+namespace {
+
+bool IsWord(absl::string_view text) {
+  return !text.empty() && !absl::ascii_isdigit(text.front()) &&
+         std::all_of(text.begin(), text.end(),
+                     [](char c) { return absl::ascii_isalnum(c) || c == '_'; });
+}
+
+absl::StatusOr<InputShape::Size> ParseSize(absl::string_view text) {
+  if (text == "?" || text == "None") return InputShape::Size{};
+  if (IsWord(text)) return InputShape::Size{.symbol = std::string(text)};
+  int64_t size = 0;
+  if (absl::SimpleAtoi(text, &size) && size >= -1) {
+    return InputShape::Size{.size = size};
+  }
+  return Invalid("'", text, "' is not a size; use a number, a word or '?'");
+}
+
+absl::StatusOr<InputShape> ParseEntry(absl::string_view text) {
+  const size_t equals = text.rfind('=');
+  if (equals == absl::string_view::npos) {
+    return Invalid("expected NAME=SIZES, as in 'x=batch,224,224,3'");
+  }
+  const TensorName name =
+      ParseTensorName(absl::StripAsciiWhitespace(text.substr(0, equals)));
+  if (name.node.empty()) return Invalid("the input's name is missing");
+  if (name.port != 0) return Invalid("an input has only the output 0");
+
+  InputShape shape{.node = std::string(name.node)};
+  absl::string_view sizes = absl::StripAsciiWhitespace(text.substr(equals + 1));
+  if (sizes.size() >= 2 && sizes.front() == '[' && sizes.back() == ']') {
+    sizes = sizes.substr(1, sizes.size() - 2);
+  }
+  if (sizes.empty()) return shape;
+  Ints known;
+  for (const absl::string_view word : absl::StrSplit(sizes, ',')) {
+    ASSIGN_OR_RETURN(InputShape::Size size,
+                     ParseSize(absl::StripAsciiWhitespace(word)));
+    if (size.size >= 0) known.push_back(size.size);
+    shape.sizes.push_back(std::move(size));
+  }
+  if (std::ssize(shape.sizes) > kMaxRank) {
+    return Invalid("a tensor has at most ", kMaxRank, " dimensions");
+  }
+  if (!ElementCount(known)) return Invalid("the shape has too many elements");
+  return shape;
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<InputShape>> ParseInputShapes(
+    absl::string_view text) {
+  std::vector<InputShape> shapes;
+  absl::flat_hash_set<std::string> seen;
+  for (const absl::string_view entry :
+       absl::StrSplit(text, ';', absl::SkipWhitespace())) {
+    absl::StatusOr<InputShape> shape = ParseEntry(entry);
+    if (!shape.ok()) return InContext(shape.status(), "in '", entry, "'");
+    if (!seen.insert(shape->node).second) {
+      return Invalid("'", shape->node, "' is given two shapes");
+    }
+    shapes.push_back(*std::move(shape));
+  }
+  return shapes;
+}
+
+}  // namespace graft
