@@ -1,0 +1,130 @@
+#include "optimizers/pass.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/check.h"
+#include "graph/status_macros.h"
+#include "optimizers/history.h"
+#include "optimizers/run.h"
+
+namespace graft {
+namespace {
+
+std::string NameOf(const FunctionBody* function) {
+  return function == nullptr ? "" : function->original().signature().name();
+}
+
+}  // namespace
+
+PassContext::PassContext(Run& run, MutableGraphView& graph,
+                         FunctionBody* function, std::vector<Node> fetches,
+                         std::vector<Output> feeds)
+    : run_(run),
+      graph_(graph),
+      function_(function),
+      fetched_(fetches.begin(), fetches.end()),
+      feeds_(std::move(feeds)),
+      history_(std::make_unique<History>(
+          graph, NameOf(function),
+          run.options().detailed_report ? &run.report().history : nullptr)) {
+  for (const Output feed : feeds_) fed_.insert(feed.node());
+}
+
+PassContext::~PassContext() = default;
+
+const OptimizeOptions& PassContext::options() const { return run_.options(); }
+
+std::vector<Node> PassContext::fetches() const {
+  std::vector<Node> nodes(fetched_.begin(), fetched_.end());
+  std::ranges::sort(nodes, {}, &Node::id);
+  return nodes;
+}
+
+bool PassContext::IsPinned(Node node) const {
+  return fetched_.contains(node) || IsFed(node) ||
+         (function_ != nullptr && node.op() == op::k_Arg);
+}
+
+void PassContext::MovePin(Node from, Node to) {
+  if (fetched_.erase(from) > 0) fetched_.insert(to);
+}
+
+Effect PassContext::EffectOf(Node node) const {
+  return run_.effects().Of(node);
+}
+
+bool PassContext::Allow(absl::string_view rule, Node node) {
+  if (run_.ReachedMaxRewrites() || run_.IsSkipped(rule)) return false;
+  run_.CountRewrite(rule);
+  history_->Begin(run_.report().rewrites, rule, node, graph_.id_limit());
+  return true;
+}
+
+void PassContext::Decline(absl::string_view rule, Node node,
+                          absl::string_view reason) {
+  run_.Decline({NameOf(function_), node ? node.name() : "", std::string(rule),
+                std::string(reason)});
+}
+
+void PassContext::Warn(absl::string_view message) {
+  run_.Warn(function_ == nullptr ? std::string(message)
+                                 : absl::StrCat("function '", NameOf(function_),
+                                                "': ", message));
+}
+
+void PassContext::DeleteIfUnused(Node node) {
+  absl::InlinedVector<Node, 16> pending = {node};
+  while (!pending.empty()) {
+    const Node next = pending.back();
+    pending.pop_back();
+    if (!next || next.deleted() || next.has_users() || IsPinned(next)) continue;
+    // A function runs its effects even if no result depends on them.
+    if (function_ != nullptr && EffectOf(next) == Effect::kWritesState)
+      continue;
+    const size_t size = pending.size();
+    for (const Output input : next.inputs()) pending.push_back(input.node());
+    pending.insert(pending.end(), next.controls().begin(),
+                   next.controls().end());
+    history_->NoteRemoval(next);
+    if (!graph_.DeleteNode(next).ok()) pending.resize(size);
+  }
+}
+
+absl::Status PassContext::ForEachFunction(
+    absl::FunctionRef<absl::Status(PassContext&)> visit) {
+  for (const auto& function : graph_.library().functions()) {
+    RETURN_IF_ERROR(
+        VisitFunction(function->signature().name(), visit).status());
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> PassContext::VisitFunction(
+    absl::string_view name,
+    absl::FunctionRef<absl::Status(PassContext&)> visit) {
+  const std::shared_ptr<const FunctionDef> function =
+      graph_.library().Find(name);
+  if (function == nullptr || function->signature().attr_size() > 0)
+    return false;
+  absl::StatusOr<FunctionBody> body = FunctionBody::Open(function, graph_);
+  const absl::Status valid =
+      body.ok() ? InContext(Validate(body->view()), "function '", name, "'")
+                : body.status();
+  if (!valid.ok()) {
+    run_.Warn(absl::StrCat(valid.message(), "; it is left as it is"));
+    return false;
+  }
+  std::vector<Node> results = body->results();
+  results.insert(results.end(), body->control_results().begin(),
+                 body->control_results().end());
+  PassContext context(run_, body->view(), &*body, std::move(results), {});
+  RETURN_IF_ERROR(visit(context));
+  context.history().EndPass(run_.pass());
+  if (body->view().num_edits() == 0) return false;
+  ASSIGN_OR_RETURN(FunctionDef edited, body->ToFunctionDef());
+  RETURN_IF_ERROR(graph_.library().Replace(std::move(edited)));
+  return true;
+}
+
+}  // namespace graft

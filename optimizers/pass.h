@@ -1,0 +1,105 @@
+// What a pass is, and what it works with.
+#ifndef GRAFT_OPTIMIZERS_PASS_H_
+#define GRAFT_OPTIMIZERS_PASS_H_
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "graph/function_body.h"
+#include "graph/mutable_graph_view.h"
+#include "optimizers/options.h"
+
+namespace graft {
+
+class History;
+class Run;
+
+// One graph or function body during one call of Optimize.
+class PassContext {
+ public:
+  // `function` is null for the main graph. Optimize makes these; passes do not.
+  PassContext(Run& run, MutableGraphView& graph, FunctionBody* function,
+              std::vector<Node> fetches, std::vector<Output> feeds);
+  PassContext(const PassContext&) = delete;
+  PassContext& operator=(const PassContext&) = delete;
+  ~PassContext();
+
+  MutableGraphView& graph() const { return graph_; }
+  FunctionBody* function() const { return function_; }
+  const OptimizeOptions& options() const;
+
+  // In a function: its results and control results.
+  std::vector<Node> fetches() const;
+  const std::vector<Output>& feeds() const { return feeds_; }
+  // Whether any output of `node` may be fed.
+  bool IsFed(Node node) const { return fed_.contains(node); }
+  // Whether `node` is fetched, fed or part of a function's interface. Its name
+  // and outputs must survive.
+  bool IsPinned(Node node) const;
+
+  // Includes the effects of the functions that the node runs.
+  Effect EffectOf(Node node) const;
+
+  // Ask just before each rewrite, once it is certain to happen; `node` is the
+  // one it is about. False if `rule` is skipped or `max_rewrites` is reached.
+  // The report counts the rewrite, and credits it with the edits that follow.
+  bool Allow(absl::string_view rule, Node node);
+  // Records why `rule` nearly applied to `node`, but did not.
+  void Decline(absl::string_view rule, Node node, absl::string_view reason);
+  void Warn(absl::string_view message);
+
+  // Deletes `node` if it is unused and has no reason to stay, and then likewise
+  // the nodes that only it used.
+  void DeleteIfUnused(Node node);
+
+  // Calls `visit` on the body of each function, and stores the bodies that it
+  // edits. Generic functions are left out, and so, with a warning, are
+  // malformed ones.
+  absl::Status ForEachFunction(
+      absl::FunctionRef<absl::Status(PassContext&)> visit);
+
+  // The same for one function. Returns whether it was edited.
+  absl::StatusOr<bool> VisitFunction(
+      absl::string_view name,
+      absl::FunctionRef<absl::Status(PassContext&)> visit);
+
+  // For the project's own passes; not part of the public interface.
+  Run& run() const { return run_; }
+  History& history() const { return *history_; }
+  // Makes `to` the fetched node in place of `from`.
+  void MovePin(Node from, Node to);
+
+ private:
+  Run& run_;
+  MutableGraphView& graph_;
+  FunctionBody* function_;
+  absl::flat_hash_set<Node> fetched_;
+  std::vector<Output> feeds_;
+  absl::flat_hash_set<Node> fed_;
+  std::unique_ptr<History> history_;
+};
+
+struct Pass {
+  enum class Schedule : uint8_t {
+    // Once, on the main graph.
+    kOnce,
+    // On the main graph and on every function, and again with the neighbouring
+    // passes of this kind until none of them changes anything.
+    kToFixedPoint,
+  };
+
+  std::string name;
+  std::string summary;
+  std::function<absl::Status(PassContext&)> run;
+  Schedule schedule = Schedule::kOnce;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_PASS_H_

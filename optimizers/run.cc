@@ -1,0 +1,72 @@
+#include "optimizers/run.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace graft {
+
+using Clock = std::chrono::steady_clock;
+
+absl::Status Run::Poll() const {
+  if (options_.cancelled != nullptr && options_.cancelled->load()) {
+    return absl::CancelledError("the optimization was cancelled");
+  }
+  if (options_.deadline && Clock::now() >= *options_.deadline) {
+    return absl::DeadlineExceededError("the optimization passed its deadline");
+  }
+  if (options_.progress && !report_.passes.empty()) options_.progress(pass());
+  return absl::OkStatus();
+}
+
+void Run::EnterPass(absl::string_view name) {
+  const auto [entry, added] =
+      pass_index_.try_emplace(name, report_.passes.size());
+  if (added) report_.passes.push_back({.name = std::string(name)});
+  pass_ = entry->second;
+}
+
+Report::Activity& Run::RuleActivity(absl::string_view rule) {
+  const auto [entry, added] =
+      rule_index_.try_emplace(rule, report_.rules.size());
+  if (added) report_.rules.push_back({std::string(rule), pass()});
+  return report_.rules[entry->second];
+}
+
+void Run::CountRewrite(absl::string_view rule) {
+  ++report_.rewrites;
+  ++report_.passes[pass_].rewrites;
+  ++RuleActivity(rule).rewrites;
+}
+
+void Run::Decline(Report::Declined declined) {
+  constexpr size_t kBriefLimit = 100;
+  if (!options_.detailed_report && report_.declined.size() >= kBriefLimit) {
+    return;
+  }
+  std::string key =
+      absl::StrCat(declined.function, "\n", declined.node, "\n", declined.rule);
+  if (said_.insert(std::move(key)).second) {
+    report_.declined.push_back(std::move(declined));
+  }
+}
+
+void Run::Warn(std::string message) {
+  if (said_.insert(message).second) {
+    report_.warnings.push_back(std::move(message));
+  }
+}
+
+Run::Timer::Timer(Run& run, absl::string_view rule) : run_(run), rule_(rule) {
+  if (run_.options_.detailed_report) start_ = Clock::now();
+}
+
+Run::Timer::~Timer() {
+  if (!run_.options_.detailed_report) return;
+  const double seconds =
+      std::chrono::duration<double>(Clock::now() - start_).count();
+  run_.report_.passes[run_.pass_].seconds += seconds;
+  if (!rule_.empty()) run_.RuleActivity(rule_).seconds += seconds;
+}
+
+}  // namespace graft
