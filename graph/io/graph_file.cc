@@ -1,0 +1,47 @@
+#include "graph/io/graph_file.h"
+
+#include <utility>
+
+#include "google/protobuf/io/coded_stream.h"
+#include "graph/io/file.h"
+#include "graph/io/message_file.h"
+#include "graph/io/model.h"
+#include "graph/status_macros.h"
+
+namespace graft {
+
+absl::StatusOr<GraphDef> ReadGraph(const std::string& path) {
+  ASSIGN_OR_RETURN(Model model, ReadModel(path));
+  return std::move(model.graph);
+}
+
+absl::StatusOr<GraphDef> ParseGraph(absl::string_view bytes,
+                                    absl::string_view name) {
+  ASSIGN_OR_RETURN(Model model, ParseModel(bytes, name));
+  return std::move(model.graph);
+}
+
+absl::Status WriteGraph(const GraphDef& graph, const std::string& path,
+                        const WriteOptions& options) {
+  return WriteMessage(graph, path, options);
+}
+
+absl::Status WriteFile(const std::string& path, absl::string_view contents) {
+  return ReplaceFile(path, [&](OutputStream& stream) {
+    constexpr size_t kPiece = 1 << 30;  // The stream counts in ints.
+    google::protobuf::io::CodedOutputStream out(&stream);
+    out.EnableAliasing(true);
+    for (size_t start = 0; start < contents.size(); start += kPiece) {
+      const absl::string_view piece = contents.substr(start, kPiece);
+      out.WriteRawMaybeAliased(piece.data(), piece.size());
+    }
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<std::string> ReadFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const FileContents file, FileContents::Open(path));
+  return std::string(file.bytes());
+}
+
+}  // namespace graft

@@ -1,0 +1,152 @@
+#include "graph/io/message_file.h"
+
+#include <optional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/gzip_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "google/protobuf/util/json_util.h"
+#include "graph/io/text_parser.h"
+#include "graph/io/text_printer.h"
+#include "graph/io/wire.h"
+#include "graph/status_macros.h"
+
+namespace graft {
+namespace {
+
+using google::protobuf::Message;
+using google::protobuf::io::CodedOutputStream;
+
+absl::Status CheckSize(int64_t bytes) {
+  if (bytes <= kMaxMessageBytes) return absl::OkStatus();
+  return Invalid("its ", HumanBytes(bytes),
+                 " are more than protobuf's limit of 2 GiB");
+}
+
+// A message may be cut between any two fields and merged from the pieces. So
+// each weight is copied once, from the page cache into its final string, while
+// only a piece of the file is resident.
+absl::Status ParseBinary(const FileContents& file, Message& message) {
+  constexpr ptrdiff_t kPieceBytes = 1 << 20;
+  RETURN_IF_ERROR(CheckSize(file.bytes().size()));
+  for (absl::string_view rest = file.bytes(); !rest.empty();) {
+    const char* start = rest.data();
+    file.WillNeed(rest.substr(0, kPieceBytes));
+    while (!rest.empty() && rest.data() - start < kPieceBytes) {
+      if (!ConsumeField(rest)) rest.remove_prefix(rest.size());
+    }
+    const absl::string_view piece(start, rest.data() - start);
+    file.WillNeed(absl::ClippedSubstr(piece, kPieceBytes));
+    if (!MergeBinary(piece, message)) {
+      return Invalid("not a valid ", message.GetDescriptor()->name(),
+                     ": the file is truncated, damaged, nested more than ",
+                     kMaxNesting, " deep, or of another kind");
+    }
+    if (!rest.empty()) file.DoneWith(piece);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ParseJson(absl::string_view text, Message& message) {
+  RETURN_IF_ERROR(CheckSize(text.size()));
+  const auto status = google::protobuf::util::JsonStringToMessage(
+      {text.data(), text.size()}, &message);
+  if (status.ok()) return absl::OkStatus();
+  return Invalid("not a ", message.GetDescriptor()->name(),
+                 " in JSON: ", std::string(status.message()).substr(0, 300));
+}
+
+// `message` must have had its size computed.
+void Serialize(const Message& message, OutputStream& stream) {
+  CodedOutputStream out(&stream);
+  out.SetSerializationDeterministic(true);
+  out.EnableAliasing(true);  // Weights are written from where they are.
+  message.SerializeWithCachedSizes(&out);
+}
+
+absl::Status Print(const Message& message, OutputStream& stream,
+                   std::string* text_loss) {
+  std::string wire;
+  wire.reserve(message.GetCachedSize() + size_t{16});
+  {
+    google::protobuf::io::StringOutputStream sink(&wire);
+    Serialize(message, sink);
+  }
+  CodedOutputStream out(&stream);
+  std::string loss = PrintText(wire, *message.GetDescriptor(), out);
+  if (text_loss != nullptr) {
+    *text_loss = std::move(loss);
+  } else if (!loss.empty()) {
+    return Invalid("text cannot hold ", loss, "; write a .pb file");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status ParseMessage(const FileContents& file, absl::string_view name,
+                          absl::FunctionRef<Message&(ModelKind)> choose) {
+  const absl::StatusOr<std::optional<std::string>> unwrapped =
+      Unwrap(file.bytes());
+  RETURN_IF_ERROR(InContext(unwrapped.status(), name));
+  const FileContents plain = *unwrapped ? FileContents(**unwrapped) : file;
+  const absl::StatusOr<Encoding> encoding = SniffEncoding(plain.bytes());
+  RETURN_IF_ERROR(InContext(encoding.status(), name));
+  Message& message = choose(SniffKind(plain.bytes(), *encoding));
+  if (*encoding == Encoding::kText) return ParseText(plain, name, message);
+  return InContext(*encoding == Encoding::kJson
+                       ? ParseJson(plain.bytes(), message)
+                       : ParseBinary(plain, message),
+                   name);
+}
+
+absl::Status ReadMessage(const std::string& path, Message& message) {
+  ASSIGN_OR_RETURN(const FileContents file, FileContents::Open(path));
+  return ParseMessage(file, path,
+                      [&](ModelKind) -> Message& { return message; });
+}
+
+absl::StatusOr<FileFormat> FormatOfName(absl::string_view path) {
+  const std::string lower = absl::AsciiStrToLower(path);
+  const absl::string_view name = absl::StripSuffix(lower, ".gz");
+  for (const char* text :
+       {".pbtxt", ".txt", ".textproto", ".txtpb", ".prototxt"}) {
+    if (absl::EndsWith(name, text)) return FileFormat::kText;
+  }
+  if (absl::EndsWith(name, ".mlir")) {
+    return Invalid(path, ": MLIR is written by graph_roundtrip");
+  }
+  for (const char* other :
+       {".json", ".meta", ".onnx", ".tflite", ".h5", ".keras"}) {
+    if (absl::EndsWith(name, other)) {
+      return Invalid(path, ": a graph is written as .pb or .pbtxt, not as ",
+                     other);
+    }
+  }
+  return FileFormat::kBinary;
+}
+
+absl::Status WriteMessage(const Message& message, const std::string& path,
+                          const WriteOptions& options) {
+  ASSIGN_OR_RETURN(const FileFormat format,
+                   options.format ? *options.format : FormatOfName(path));
+  RETURN_IF_ERROR(InContext(CheckSize(message.ByteSizeLong()), path));
+  const auto produce = [&](OutputStream& stream) {
+    if (format == FileFormat::kText) {
+      return InContext(Print(message, stream, options.text_loss), path);
+    }
+    Serialize(message, stream);
+    return absl::OkStatus();
+  };
+  if (!absl::EndsWithIgnoreCase(path, ".gz")) return ReplaceFile(path, produce);
+  return ReplaceFile(path, [&](OutputStream& stream) {
+    google::protobuf::io::GzipOutputStream compressed(&stream);
+    return produce(compressed);
+  });
+}
+
+}  // namespace graft

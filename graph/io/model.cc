@@ -1,0 +1,129 @@
+#include "graph/io/model.h"
+
+#include <set>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "graph/io/file.h"
+#include "graph/io/message_file.h"
+#include "graph/status_macros.h"
+
+namespace graft {
+namespace {
+
+Model ModelOf(ModelKind kind, MetaGraphDef meta) {
+  Model model{kind, std::move(*meta.mutable_graph_def())};
+  meta.clear_graph_def();
+  model.meta = std::move(meta);
+  return model;
+}
+
+// Almost any bytes that are a protobuf at all parse as a GraphDef.
+bool IsPlausible(const GraphDef& graph) {
+  if (graph.node().empty()) return graph.has_library() || graph.has_versions();
+  return !graph.node(0).op().empty() || !graph.node(0).name().empty();
+}
+
+absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
+                                               absl::string_view name) {
+  ModelKind kind = ModelKind::kGraph;
+  SavedModel saved;
+  RETURN_IF_ERROR(ParseMessage(
+      file, name, [&](ModelKind found) -> google::protobuf::Message& {
+        kind = found;
+        if (kind == ModelKind::kSavedModel) return saved;
+        MetaGraphDef& meta = *saved.add_meta_graphs();
+        if (kind == ModelKind::kMetaGraph) return meta;
+        return *meta.mutable_graph_def();
+      }));
+  std::vector<Model> models;
+  for (MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
+    models.push_back(ModelOf(kind, std::move(meta)));
+  }
+  if (models.empty() || !IsPlausible(models[0].graph)) {
+    return Invalid(name,
+                   ": the file holds no TensorFlow graph; expected a GraphDef, "
+                   "a MetaGraphDef or a SavedModel");
+  }
+  return models;
+}
+
+absl::StatusOr<std::string> FileOfSavedModel(const std::string& folder) {
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    std::string path = JoinPath(folder, name);
+    if (PathExists(path)) return path;
+  }
+  if (PathExists(JoinPath(folder, "saved_model.cpb"))) {
+    return Invalid(folder,
+                   ": this SavedModel is split into chunks (saved_model.cpb), "
+                   "which is not supported; save it without "
+                   "experimental_image_format");
+  }
+  // TensorFlow Serving keeps each version in a numbered folder.
+  return absl::NotFoundError(absl::StrCat(
+      folder,
+      ": the folder has no saved_model.pb or saved_model.pbtxt; pass a graph "
+      "file, or the folder that holds one of these (such as a numbered version "
+      "below this one)"));
+}
+
+absl::StatusOr<Model> Choose(std::vector<Model> models, absl::string_view name,
+                             absl::Span<const std::string> tags) {
+  if (tags.empty() && models.size() == 1) return std::move(models[0]);
+  std::set<std::string> wanted(tags.begin(), tags.end());
+  if (tags.empty()) wanted = {"serve"};
+  std::vector<std::string> choices;
+  for (Model& model : models) {
+    const auto& own = model.meta.meta_info_def().tags();
+    if (std::set<std::string>(own.begin(), own.end()) == wanted) {
+      return std::move(model);
+    }
+    choices.push_back(own.empty()
+                          ? "(no tags)"
+                          : absl::StrCat("'", absl::StrJoin(own, ","), "'"));
+  }
+  return absl::NotFoundError(absl::StrCat(
+      name, ": no graph has the tags '", absl::StrJoin(wanted, ","),
+      "'; the choices for --tags are ", absl::StrJoin(choices, ", ")));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Model>> ReadModels(const std::string& path) {
+  const bool is_stream = path == kStandardStream;
+  std::string file_path = path;
+  if (!is_stream && IsFolder(path)) {
+    ASSIGN_OR_RETURN(file_path, FileOfSavedModel(path));
+  }
+  const absl::StatusOr<FileContents> file = FileContents::Open(file_path);
+  if (!file.ok() && PathExists(path + ".index")) {
+    return Invalid(path,
+                   ": this is a checkpoint, which has weights but no graph; "
+                   "pass the .meta file or GraphDef, with --checkpoint=",
+                   path);
+  }
+  RETURN_IF_ERROR(file.status());
+  ASSIGN_OR_RETURN(
+      std::vector<Model> models,
+      ParseModels(*file, is_stream ? "standard input" : file_path));
+  for (Model& model : models) {
+    model.folder = file_path.substr(0, file_path.rfind('/') + 1);
+  }
+  return models;
+}
+
+absl::StatusOr<Model> ReadModel(const std::string& path,
+                                absl::Span<const std::string> tags) {
+  ASSIGN_OR_RETURN(std::vector<Model> models, ReadModels(path));
+  return Choose(std::move(models), path, tags);
+}
+
+absl::StatusOr<Model> ParseModel(absl::string_view bytes,
+                                 absl::string_view name,
+                                 absl::Span<const std::string> tags) {
+  ASSIGN_OR_RETURN(std::vector<Model> models,
+                   ParseModels(FileContents(bytes), name));
+  return Choose(std::move(models), name, tags);
+}
+
+}  // namespace graft
