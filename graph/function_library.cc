@@ -31,7 +31,12 @@ bool LooksAlike(const FunctionDef& a, const FunctionDef& b) {
              return SameAttr(attr.second, Attrs(y.attr())[attr.first]);
            });
   };
+  const auto same_result = [&](const auto& entry) {
+    const auto other = b.ret().find(entry.first);
+    return other != b.ret().end() && other->second == entry.second;
+  };
   return SameInterface(a.signature(), b.signature()) &&
+         std::all_of(a.ret().begin(), a.ret().end(), same_result) &&
          std::ranges::equal(a.node_def(), b.node_def(), same_node);
 }
 

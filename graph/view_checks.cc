@@ -22,6 +22,31 @@ bool ChangesMeaning(absl::string_view attr) {
          attr == "_replication_info" || attr == "_grappler_do_not_remove";
 }
 
+// The type that an operand must have; DT_INVALID if any will do. It looks at
+// the operand's own argument only, as the node may have very many.
+DataType ExpectedType(Use use) {
+  const Attrs attrs = use.node.attrs();
+  for (const OpDef::ArgDef& arg : use.node.info().signature.input_arg()) {
+    const int length = ArgLength(arg, attrs).value_or(0);
+    if (use.index < length) return ArgType(arg, use.index, attrs);
+    use.index -= length;
+  }
+  return DT_INVALID;
+}
+
+bool Accepts(DataType expected, DataType actual) {
+  return expected == DT_INVALID || actual == DT_INVALID || actual == expected ||
+         BaseType(actual) == expected;
+}
+
+// Whether the users of `output` can do with a tensor of type `dtype`.
+bool MayBecome(Output output, DataType dtype) {
+  if (output.dtype() != DT_INVALID) return output.dtype() == dtype;
+  return std::ranges::all_of(output.uses(), [dtype](const Use& use) {
+    return Accepts(ExpectedType(use), dtype);
+  });
+}
+
 }  // namespace
 
 absl::Status MutableGraphView::CheckLive(Node node) const {
@@ -70,10 +95,7 @@ absl::Status MutableGraphView::CheckSource(Output source,
                    " output(s)");
   }
   const DataType actual = source.dtype();
-  if (expected == DT_INVALID || actual == DT_INVALID || actual == expected ||
-      BaseType(actual) == expected) {
-    return absl::OkStatus();
-  }
+  if (Accepts(expected, actual)) return absl::OkStatus();
   return Invalid("input '", source.name(), "' is ", DTypeName(actual),
                  ", but must be ", DTypeName(expected));
 }
@@ -100,17 +122,7 @@ absl::Status MutableGraphView::CheckRewiring(Use use, Output source) const {
   const Node user = use.node;
   DataType expected = user.input(use.index).dtype();
   if (expected != source.dtype() || expected == DT_INVALID) {
-    // Finds the operand's own argument, as the node may have very many.
-    expected = DT_INVALID;
-    int index = use.index;
-    for (const OpDef::ArgDef& arg : user.info().signature.input_arg()) {
-      ASSIGN_OR_RETURN(const int length, ArgLength(arg, user.attrs()));
-      if (index < length) {
-        expected = ArgType(arg, index, user.attrs());
-        break;
-      }
-      index -= length;
-    }
+    expected = ExpectedType(use);
   }
   return InNode(CheckSource(source, expected), user.def());
 }
@@ -155,17 +167,23 @@ absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
   RETURN_IF_ERROR(InNode(fit.status(), def));
   RETURN_IF_ERROR(InNode(CheckOperands(def, *fit->info, inputs), def));
   if (fit->info->kind == OpInfo::Kind::kUnknown) return fit;
+  const auto lost = [&](int port) {
+    return InNode(Invalid("output ", port,
+                          " is in use, so it must stay and keep its type"),
+                  def);
+  };
+  const DTypes& types = fit->outputs;
   for (int port = 0; port < node.num_outputs(); ++port) {
     const Output output = node.output(port);
-    if (output.uses().empty() && std::ranges::count(inputs, output) == 0) {
-      continue;
+    if (output.uses().empty()) continue;
+    if (port >= std::ssize(types) || !MayBecome(output, types[port])) {
+      return lost(port);
     }
-    if (port >= std::ssize(fit->outputs) ||
-        (output.dtype() != DT_INVALID &&
-         output.dtype() != fit->outputs[port])) {
-      return InNode(Invalid("output ", port,
-                            " is in use, so it must stay and keep its type"),
-                    def);
+  }
+  for (const Output input : inputs) {
+    if (input.node() == node && (input.port() >= std::ssize(types) ||
+                                 input.dtype() != types[input.port()])) {
+      return lost(input.port());
     }
   }
   return fit;
