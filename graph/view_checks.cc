@@ -22,6 +22,14 @@ bool ChangesMeaning(absl::string_view attr) {
          attr == "_replication_info" || attr == "_grappler_do_not_remove";
 }
 
+// A tf.data stage that lacks an attribute is accepted, as an opaque node: the
+// rest of its pipeline can still be rewritten, and the passes warn about it.
+bool MayLackAttrs(const OpDef& signature) {
+  return signature.output_arg_size() == 1 &&
+         signature.output_arg(0).type() == DT_VARIANT &&
+         absl::StrContains(signature.name(), "Dataset");
+}
+
 // The type that an operand must have; DT_INVALID if any will do. It looks at
 // the operand's own argument only, as the node may have very many.
 DataType ExpectedType(Use use) {
@@ -105,8 +113,15 @@ absl::Status MutableGraphView::CheckOperands(
     absl::Span<const Output> inputs) const {
   DTypes types(inputs.size(), DT_INVALID);
   if (info.kind != OpInfo::Kind::kUnknown) {
-    ASSIGN_OR_RETURN(types, ArgTypes(info.signature.input_arg(),
-                                     Attrs(def.attr(), &info.signature)));
+    const Attrs attrs(def.attr(), &info.signature);
+    const bool opaque =
+        MayLackAttrs(info.signature) &&
+        std::ranges::any_of(info.signature.attr(), [&](const auto& a) {
+          return attrs.Find(a.name()) == nullptr;
+        });
+    if (!opaque) {
+      ASSIGN_OR_RETURN(types, ArgTypes(info.signature.input_arg(), attrs));
+    }
   }
   if (types.size() != inputs.size()) {
     return Invalid("it takes ", types.size(), " input(s), but has ",
@@ -154,7 +169,11 @@ absl::StatusOr<MutableGraphView::Fit> MutableGraphView::FitSignature(
   const Attrs attrs(def.attr(), &signature);
   for (int i = 0; required > 0 && i < signature.attr_size(); ++i) {
     const std::string& name = signature.attr(i).name();
-    if (!attrs.Find(name)) return Invalid("attribute '", name, "' is missing");
+    if (attrs.Find(name) != nullptr) continue;
+    if (!MayLackAttrs(signature)) {
+      return Invalid("attribute '", name, "' is missing");
+    }
+    fit.foreign_attrs = true;
   }
   ASSIGN_OR_RETURN(fit.outputs, ArgTypes(signature.output_arg(), attrs));
   RETURN_IF_ERROR(CheckRoomFor(std::ssize(fit.outputs)));
