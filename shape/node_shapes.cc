@@ -1,0 +1,147 @@
+#include "shape/node_shapes.h"
+
+#include <utility>
+
+#include "graph/ops/signature.h"
+#include "shape/ops/table.h"
+
+namespace graft {
+namespace {
+
+using Request = InferenceContext::Request;
+
+// Answers a shape function's requests from the caller's callbacks.
+class Inputs {
+ public:
+  explicit Inputs(const NodeQuery& query)
+      : query_(query),
+        infos_(query.inputs),
+        requests_(infos_.size()),
+        answered_(infos_.size()) {
+    for (const TensorInfo& info : infos_) pointers_.push_back(&info);
+  }
+
+  absl::Span<const TensorInfo* const> infos() const { return pointers_; }
+  absl::Span<Request> requests() { return absl::MakeSpan(requests_); }
+
+  // Whether anything new arrived.
+  bool Fetch() {
+    bool news = false;
+    for (int i = 0; i < std::ssize(infos_); ++i) {
+      if (requests_[i].wants_value &&
+          !std::exchange(answered_[i].value, true)) {
+        news |= FetchValue(i);
+      }
+      if (requests_[i].wants_shape && !requests_[i].value &&
+          !std::exchange(answered_[i].shape, true)) {
+        news |= FetchShape(i);
+      }
+    }
+    return news;
+  }
+
+ private:
+  struct Answered {
+    bool value = false;
+    bool shape = false;
+  };
+
+  bool FetchValue(int i) {
+    if (query_.constant_value) requests_[i].value = query_.constant_value(i);
+    if (!requests_[i].value) return false;
+    const Ints& dims = requests_[i].value->dims();
+    infos_[i] = {.dtype = requests_[i].value->dtype(),
+                 .shape = Dims(dims.begin(), dims.end())};
+    return true;
+  }
+
+  bool FetchShape(int i) {
+    if (!query_.value_as_shape) return false;
+    const Shape sizes = query_.value_as_shape(i);
+    if (!sizes.has_rank()) return false;
+    infos_[i].shape = {sizes.rank()};
+    infos_[i].values = sizes.dims();
+    return true;
+  }
+
+  const NodeQuery& query_;
+  std::vector<TensorInfo> infos_;
+  std::vector<const TensorInfo*> pointers_;
+  std::vector<Request> requests_;
+  std::vector<Answered> answered_;
+};
+
+// The outputs with nothing but their dtypes. A caller's IR often has no type
+// attributes, so a dtype that cannot be found is no error.
+std::vector<TensorInfo> BlankOutputs(const NodeQuery& query,
+                                     const OpDef& signature) {
+  const Attrs attrs(query.attrs, &signature);
+  std::vector<TensorInfo> outputs;
+  for (const OpDef::ArgDef& arg : signature.output_arg()) {
+    const int length = ArgLength(arg, attrs).value_or(0);
+    for (int i = 0; i < length; ++i) {
+      outputs.push_back({.dtype = ArgType(arg, i, attrs)});
+    }
+  }
+  if (query.num_outputs > std::ssize(outputs))
+    outputs.resize(query.num_outputs);
+  for (int i = 0; query.output_dtype && i < std::ssize(outputs); ++i) {
+    const DataType dtype = query.output_dtype(i);
+    if (dtype != DT_INVALID) outputs[i].dtype = dtype;
+  }
+  return outputs;
+}
+
+NodeShapes Run(const NodeQuery& query, const OpDef& signature,
+               const ShapeRegistry::ShapeFunction& function) {
+  const std::vector<TensorInfo> blank = BlankOutputs(query, signature);
+  Inputs inputs(query);
+  Symbols symbols;
+  NodeShapes result;
+  do {
+    result.outputs = blank;
+    InferenceContext context(signature, query.attrs, query.producer_version,
+                             symbols, inputs.infos(),
+                             absl::MakeSpan(result.outputs), inputs.requests());
+    function(context);
+    result.status = context.Finish(query.name);
+  } while (result.status.ok() && inputs.Fetch());
+  return result;
+}
+
+}  // namespace
+
+NodeQuery QueryFor(const NodeDef& def) {
+  return {.name = def.name(), .op = def.op(), .attrs = def.attr()};
+}
+
+NodeShapes InferNode(const NodeQuery& query) {
+  const absl::string_view name = shapes::WithoutSinkSuffix(query.op);
+  OpInfo info;
+  if (const OpInfo* custom =
+          query.custom_ops ? query.custom_ops->Find(name) : nullptr) {
+    info = *custom;
+  } else if (const std::optional<Op> op = FindBuiltinOp(name)) {
+    info = BuiltinOpInfo(*op);
+  }
+  const auto soft_failure = [&](absl::StatusCode code, absl::string_view why) {
+    return NodeShapes{
+        {code, absl::StrCat("node '", query.name, "': op '", name, "' ", why)},
+        BlankOutputs(query, info.signature)};
+  };
+  if (info.kind == OpInfo::Kind::kUnknown) {
+    return soft_failure(absl::StatusCode::kNotFound, "is not registered");
+  }
+  if (const shapes::Function builtin = shapes::Table::Get().Find(info.op)) {
+    return Run(query, info.signature, builtin);
+  }
+  if (const ShapeRegistry::ShapeFunction* custom =
+          query.custom_shapes ? query.custom_shapes->Find(name) : nullptr) {
+    return Run(query, info.signature, *custom);
+  }
+  if (info.signature.output_arg().empty()) return {};
+  return soft_failure(absl::StatusCode::kUnimplemented,
+                      "has no shape function");
+}
+
+}  // namespace graft

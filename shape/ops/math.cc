@@ -1,0 +1,455 @@
+// Elementwise ops, reductions and sequences, with the arithmetic of values.
+#include <algorithm>
+#include <bitset>
+#include <cmath>
+#include <utility>
+
+#include "shape/ops/table.h"
+
+namespace graft::shapes {
+namespace {
+
+// Symbolic arithmetic is taken not to wrap around, which holds for the sizes of
+// real tensors. A large factor suggests something else, such as a hash. A
+// product of a whole shape is allowed more.
+constexpr int64_t kMaxCoefficient = 1 << 16;
+constexpr int64_t kMaxShapeCoefficient = 1 << 24;
+
+Dim IfModest(const Symbols& symbols, Dim value, int64_t limit) {
+  if (!value.is_symbol()) return value;
+  const auto [coefficient, atoms] = symbols.Factor(value);
+  for (size_t i = 2; i < atoms.size(); ++i) {
+    if (atoms[i] == atoms[i - 2]) return {};  // A cube.
+  }
+  return coefficient <= limit ? value : Dim();
+}
+
+bool IsSize(Dim value) { return value.is_symbol() || value.value() >= 0; }
+
+// The arithmetic of single values. A result that leaves int32 becomes unknown
+// when the context finishes.
+using Arithmetic = Dim (*)(Symbols&, Dim, Dim);
+
+Dim Plus(Symbols& s, Dim a, Dim b) {
+  if (a.known() && b.known()) return s.Add(a, b);
+  if (!IsSize(a) || !IsSize(b)) return {};
+  return std::max(a.value(), b.value()) <= kMaxCoefficient ? s.Add(a, b)
+                                                           : Dim();
+}
+
+Dim Minus(Symbols& s, Dim a, Dim b) {
+  if (ProvablyEqual(a, b)) return 0;
+  return b.known() ? Plus(s, a, -b.value()) : Dim();
+}
+
+Dim Times(Symbols& s, Dim a, Dim b) { return s.Multiply(a, b); }
+
+Dim FloorDiv(Symbols& s, Dim a, Dim b) {
+  if (!b.known()) return s.ExactQuotient(a, b);
+  if (!a.known() || b == 0) return s.FloorDivide(a, b.value());
+  const int64_t x = a.value();
+  const int64_t y = b.value();
+  return x / y - (x % y != 0 && (x < 0) != (y < 0) ? 1 : 0);
+}
+
+Dim FloorMod(Symbols& s, Dim a, Dim b) {
+  if (!s.ExactQuotient(a, b).is_unknown()) return 0;
+  if (!a.known() || !b.known() || b == 0) return {};
+  const int64_t rest = a.value() % b.value();
+  return (rest < 0) != (b.value() < 0) ? rest + b.value() : rest;
+}
+
+// Truncating and flooring agree on sizes.
+template <Arithmetic kFloored>
+Dim Truncated(Symbols& s, Dim a, Dim b) {
+  return IsSize(a) && IsSize(b) ? kFloored(s, a, b) : Dim();
+}
+
+Dim Least(Symbols& s, Dim a, Dim b) { return s.Min(a, b); }
+
+Dim Greatest(Symbols&, Dim a, Dim b) {
+  if (a.known() && b.known()) return std::max(a.value(), b.value());
+  if (a.known()) std::swap(a, b);
+  return a == b || (b.known() && b.value() <= 0) ? a : Dim();
+}
+
+void Elementwise(Context& c, Arithmetic arithmetic) {
+  Broadcasting(c);
+  if (!c.ok() || (!c.input(0).values && !c.input(1).values)) return;
+  const std::optional<Dims> a = KnownValues(c, 0);
+  const std::optional<Dims> b = KnownValues(c, 1);
+  if (!a || !b || a->empty() || b->empty()) return;
+  Dims values;
+  for (size_t i = 0; i < std::max(a->size(), b->size()); ++i) {
+    const Dim value =
+        arithmetic(c.symbols(), (*a)[i % a->size()], (*b)[i % b->size()]);
+    values.push_back(IfModest(c.symbols(), value, kMaxCoefficient));
+  }
+  c.set_values(0, std::move(values));
+}
+
+template <Arithmetic kArithmetic>
+void Binary(Context& c) {
+  Elementwise(c, kArithmetic);
+}
+
+void Neg(Context& c) {
+  c.set_output(0, c.shape(0));
+  std::optional<Dims> values = c.input(0).values;
+  if (!values) return;
+  for (Dim& value : *values) value = Minus(c.symbols(), 0, value);
+  c.set_values(0, std::move(values));
+}
+
+void Cast(Context& c) {
+  c.set_output(0, c.shape(0));
+  std::optional<Dims> values = c.input(0).values;
+  if (!values) return;
+  for (Dim& value : *values) {
+    value = IfModest(c.symbols(), value, kMaxShapeCoefficient);
+  }
+  c.set_values(0, std::move(values));
+}
+
+// Without the error, shapes that do not broadcast give a scalar.
+void Equal(Context& c) {
+  const Shape& a = c.shape(0);
+  const Shape& b = c.shape(1);
+  if (!c.attr<bool>("incompatible_shape_error")) {
+    for (int axis = -std::min(a.rank(), b.rank()); axis < 0; ++axis) {
+      if (a[axis] != 1 && b[axis] != 1 && !ProvablyEqual(a[axis], b[axis])) {
+        return;
+      }
+    }
+  }
+  Broadcasting(c);
+}
+
+void AllAlike(Context& c) {
+  Shape shape;
+  for (int i = 0; i < c.num_inputs(); ++i) shape = c.Unify(shape, c.shape(i));
+  c.set_output(0, std::move(shape));
+}
+
+void Select(Context& c) {
+  Shape shape = c.Unify(c.shape(1), c.shape(2));
+  // A scalar or a vector may choose for a tensor of any rank.
+  if (c.shape(0).rank() > 1) shape = c.Unify(shape, c.shape(0));
+  c.set_output(0, std::move(shape));
+}
+
+void Reduce(Context& c) {
+  const Shape& input = c.shape(0);
+  if (!input.has_rank() || input.rank() > kMaxRank) return;
+  const bool keep = c.attr<bool>("keep_dims");
+  const std::optional<Ints> axes = c.InputInts(1);
+  if (!axes) {
+    const bool one_axis = NumElements(c, c.shape(1)) == 1;
+    if (keep || one_axis) {
+      c.set_output(0, Shape::OfRank(input.rank() - (keep ? 0 : 1)));
+    }
+    return;
+  }
+  std::bitset<kMaxRank> reduced;
+  for (const int64_t axis : *axes) {
+    if (const auto index = c.Axis(axis, input.rank())) reduced.set(*index);
+  }
+  Dims sizes;
+  for (int i = 0; i < input.rank(); ++i) {
+    if (keep || !reduced[i]) sizes.push_back(reduced[i] ? Dim(1) : input[i]);
+  }
+  c.set_output(0, std::move(sizes));
+}
+
+void ReduceValues(Context& c, Arithmetic arithmetic, Dim of_nothing) {
+  Reduce(c);
+  const std::optional<Dims>& values = c.input(0).values;
+  if (!values || !c.InputInt(1)) return;
+  Dim result = values->empty() ? of_nothing : values->front();
+  for (size_t i = 1; i < values->size(); ++i) {
+    result = arithmetic(c.symbols(), result, (*values)[i]);
+  }
+  c.set_values(0, Dims{IfModest(c.symbols(), result, kMaxShapeCoefficient)});
+}
+
+void Prod(Context& c) { ReduceValues(c, Times, 1); }
+void Sum(Context& c) { ReduceValues(c, Plus, 0); }
+void Max(Context& c) { ReduceValues(c, Greatest, Dim()); }
+void Min(Context& c) { ReduceValues(c, Least, Dim()); }
+
+void ArgReduce(Context& c) {
+  const Shape input = c.InputWithMinRank(0, 1);
+  const std::optional<int> axis = c.Axis(c.InputInt(1), input.rank());
+  c.set_output(0, axis ? Splice(input, *axis, Shape::Scalar())
+                       : Shape::OfRank(input.rank() - 1));
+}
+
+// Releases of TensorFlow round this in two ways, so both must agree.
+template <typename T>
+Dim FloatRangeLength(T start, T limit, T delta) {
+  if (delta == 0) return {};
+  const T length = std::ceil((limit - start) / delta);
+  const bool sure = length == std::ceil(limit / delta - start / delta);
+  return sure && length >= 0 && length < T{1 << 24}
+             ? Dim(static_cast<int64_t>(length))
+             : Dim();
+}
+
+Dim FloatRangeLength(Context& c) {
+  double operands[3];
+  for (int i = 0; i < 3; ++i) {
+    const std::optional<Tensor> value = c.InputTensor(i);
+    if (!value || value->num_elements() != 1) return {};
+    operands[i] = value->DoubleAt(0);
+  }
+  const auto [start, limit, delta] = operands;
+  if (c.output(0).dtype == DT_DOUBLE)
+    return FloatRangeLength(start, limit, delta);
+  return FloatRangeLength(static_cast<float>(start), static_cast<float>(limit),
+                          static_cast<float>(delta));
+}
+
+void Range(Context& c) {
+  Vectors(c);
+  const DataType dtype = c.output(0).dtype;
+  if (dtype == DT_FLOAT || dtype == DT_DOUBLE) {
+    return c.set_output(0, {FloatRangeLength(c)});
+  }
+  const std::optional<int64_t> start = c.InputInt(0);
+  const std::optional<Dims> limit = c.InputValues(1);
+  const std::optional<int64_t> delta = c.InputInt(2);
+  if (!start || !limit || limit->size() != 1 || !delta) return;
+  if (!Dim(*start).known() || !Dim(*delta).known()) return;
+  if (*delta == 0) return c.Fail("the step is zero");
+
+  Symbols& s = c.symbols();
+  Dim distance = Minus(s, limit->front(), *start);
+  if (*delta < 0) distance = Minus(s, 0, distance);
+  if (distance.known() && distance.value() < 0) {
+    return c.Fail("the step leads away from the limit");
+  }
+  const Dim length = s.CeilDivide(distance, std::abs(*delta));
+  c.set_output(0, {length});
+  if (!length.known() || length.value() > kMaxValues) return;
+  Dims values;
+  for (int64_t i = 0; i < length.value(); ++i) {
+    values.push_back(*start + i * *delta);
+  }
+  c.set_values(0, std::move(values));
+}
+
+// A vector whose length is the input.
+template <int kInput>
+void VectorOf(Context& c) {
+  c.set_output(0, {c.InputSize(kInput)});
+}
+
+void DenseBincount(Context& c) {
+  c.set_output(0, Concat(Sub(c.shape(0), 0, -1), {c.InputSize(1)}));
+}
+
+// Reduces runs of rows. Input `kCount`, if there is one, gives their number.
+template <int kCount>
+void Segments(Context& c) {
+  c.set_output(0, With(c.InputWithMinRank(0, 1), 0, c.InputSize(kCount)));
+}
+
+void UnsortedSegments(Context& c) {
+  if (!c.shape(1).has_rank()) return;
+  c.set_output(0, Concat({c.InputSize(2)}, Sub(c.shape(0), c.shape(1).rank())));
+}
+
+void SparseSegmentsGradV2(Context& c) {
+  c.set_output(0, With(c.InputWithMinRank(0, 1), 0, Dim()));
+  c.set_output(1, AnyVector());
+}
+
+// A random tensor with a batch of samples for each element of the parameter.
+void SamplesOf(Context& c) {
+  c.set_output(0, Concat(c.InputAsShape(0), c.shape(1)));
+}
+
+void Multinomial(Context& c) {
+  c.set_output(0, {c.InputWithRank(0, 2)[0], c.InputSize(1)});
+}
+
+void KeyAndCounter(Context& c) {
+  c.set_output(0, {1});
+  c.set_output(1, {2});
+  c.set_output(2, Shape::Scalar());
+}
+
+void RngState(Context& c) { c.set_output(0, {3}); }
+
+void AddElementwiseOps(Table& table) {
+  using enum Op;
+  table.Add(Like<0>, {kAbs,
+                      kAcos,
+                      kAcosh,
+                      kAngle,
+                      kAsin,
+                      kAsinh,
+                      kAtan,
+                      kAtanh,
+                      kBesselI0,
+                      kBesselI0e,
+                      kBesselI1,
+                      kBesselI1e,
+                      kBesselJ0,
+                      kBesselJ1,
+                      kBesselK0,
+                      kBesselK0e,
+                      kBesselK1,
+                      kBesselK1e,
+                      kBesselY0,
+                      kBesselY1,
+                      kBucketize,
+                      kCeil,
+                      kClipByValue,
+                      kComplexAbs,
+                      kConj,
+                      kCos,
+                      kCosh,
+                      kDawsn,
+                      kDigamma,
+                      kErf,
+                      kErfc,
+                      kErfinv,
+                      kExp,
+                      kExpint,
+                      kExpm1,
+                      kFloor,
+                      kFresnelCos,
+                      kFresnelSin,
+                      kImag,
+                      kInv,
+                      kInvert,
+                      kIsFinite,
+                      kIsInf,
+                      kIsNan,
+                      kLgamma,
+                      kLog,
+                      kLog1p,
+                      kLogicalNot,
+                      kNdtri,
+                      kPopulationCount,
+                      kReal,
+                      kReciprocal,
+                      kRint,
+                      kRound,
+                      kRsqrt,
+                      kSigmoid,
+                      kSign,
+                      kSin,
+                      kSinh,
+                      kSpence,
+                      kSqrt,
+                      kSquare,
+                      kTan,
+                      kTanh,
+                      k_UnaryOpsComposition});
+  table.Add(Like<0>, {kInvGrad, kReciprocalGrad, kRsqrtGrad, kSigmoidGrad,
+                      kSqrtGrad, kTanhGrad});
+  table.Add(Neg, {kNeg});
+  table.Add(Cast, {kCast, k_HostCast});
+  table.Add(Binary<Plus>, {kAdd, kAddV2});
+  table.Add(Binary<Minus>, {kSub});
+  table.Add(Binary<Times>, {kMul});
+  table.Add(Binary<FloorDiv>, {kFloorDiv});
+  table.Add(Binary<FloorMod>, {kFloorMod});
+  table.Add(Binary<Truncated<FloorDiv>>, {kDiv, kTruncateDiv});
+  table.Add(Binary<Truncated<FloorMod>>, {kMod, kTruncateMod});
+  table.Add(Binary<Greatest>, {kMaximum});
+  table.Add(Binary<Least>, {kMinimum});
+  table.Add(Broadcasting, {kAtan2,        kBetainc,
+                           kBitwiseAnd,   kBitwiseOr,
+                           kBitwiseXor,   kComplex,
+                           kDivNoNan,     kGreater,
+                           kGreaterEqual, kIgamma,
+                           kIgammac,      kIgammaGradA,
+                           kLeftShift,    kLess,
+                           kLessEqual,    kLogicalAnd,
+                           kLogicalOr,    kMulNoNan,
+                           kNextAfter,    kPolygamma,
+                           kPow,          kRandomGammaGrad,
+                           kRealDiv,      kRightShift,
+                           kSelectV2,     kSquaredDifference,
+                           kXdivy,        kXlog1py,
+                           kXlogy,        kZeta});
+  table.Add(Equal, {kEqual, kNotEqual});
+  table.Add(AllAlike, {kAddN, kAccumulateNV2, kApproximateEqual, kCross});
+  table.Add(Select, {kSelect});
+}
+
+void AddRandomOps(Table& table) {
+  using enum Op;
+  table.Add(SizedBy<0>, {kRandomUniform,
+                         kRandomUniformInt,
+                         kRandomStandardNormal,
+                         kTruncatedNormal,
+                         kParameterizedTruncatedNormal,
+                         kStatelessRandomUniform,
+                         kStatelessRandomUniformV2,
+                         kStatelessRandomUniformInt,
+                         kStatelessRandomUniformIntV2,
+                         kStatelessRandomUniformFullInt,
+                         kStatelessRandomUniformFullIntV2,
+                         kStatelessRandomNormal,
+                         kStatelessRandomNormalV2,
+                         kStatelessTruncatedNormal,
+                         kStatelessTruncatedNormalV2,
+                         kStatelessParameterizedTruncatedNormal,
+                         kStatelessRandomBinomial,
+                         kStatelessRandomGammaV2,
+                         kStatelessRandomGammaV3,
+                         kStatelessRandomPoisson,
+                         kNonDeterministicInts});
+  table.Add(SizedBy<1>, {kStatefulStandardNormal});
+  table.Add(SizedBy<2>, {kStatefulRandomBinomial, kStatefulStandardNormalV2,
+                         kStatefulTruncatedNormal, kStatefulUniform,
+                         kStatefulUniformFullInt, kStatefulUniformInt});
+  table.Add(SamplesOf, {kRandomGamma, kRandomPoisson, kRandomPoissonV2});
+  table.Add(Multinomial, {kMultinomial, kStatelessMultinomial});
+  table.Add(Like<0>, {kRandomShuffle, kStatelessShuffle});
+  table.Add(KeyAndCounter,
+            {kStatelessRandomGetKeyCounter, kStatelessRandomGetKeyCounterAlg});
+  table.Add(Scalars, {kStatelessRandomGetAlg});
+  table.Add(RngState, {kRngReadAndSkip});
+}
+
+}  // namespace
+
+void AddMathOps(Table& table) {
+  using enum Op;
+  AddElementwiseOps(table);
+  AddRandomOps(table);
+  table.Add(Reduce, {kAll, kAny, kMean, kEuclideanNorm, kReduceJoin});
+  table.Add(Prod, {kProd});
+  table.Add(Sum, {kSum});
+  table.Add(Max, {kMax});
+  table.Add(Min, {kMin});
+  table.Add(ArgReduce, {kArgMax, kArgMin});
+  table.Add(Like<0>, {kCumsum, kCumprod, kCumulativeLogsumexp});
+  table.Add(Like<1>, {kLowerBound, kUpperBound});
+  table.Add(Range, {kRange});
+  table.Add(VectorOf<1>, {kBincount});
+  table.Add(VectorOf<2>, {kLinSpace, kHistogramFixedWidth});
+  table.Add(DenseBincount, {kDenseBincount});
+  table.Add(Segments<2>, {kSegmentMax, kSegmentMaxV2, kSegmentMean, kSegmentMin,
+                          kSegmentMinV2, kSegmentProd, kSegmentProdV2,
+                          kSegmentSum, kSegmentSumV2});
+  table.Add(Segments<3>,
+            {kSparseSegmentMean, kSparseSegmentMeanGrad,
+             kSparseSegmentMeanWithNumSegments, kSparseSegmentSqrtN,
+             kSparseSegmentSqrtNGrad, kSparseSegmentSqrtNWithNumSegments,
+             kSparseSegmentSum, kSparseSegmentSumGrad,
+             kSparseSegmentSumWithNumSegments});
+  table.Add(SparseSegmentsGradV2,
+            {kSparseSegmentMeanGradV2, kSparseSegmentSqrtNGradV2,
+             kSparseSegmentSumGradV2});
+  table.Add(UnsortedSegments,
+            {kUnsortedSegmentJoin, kUnsortedSegmentMax, kUnsortedSegmentMin,
+             kUnsortedSegmentProd, kUnsortedSegmentSum});
+}
+
+}  // namespace graft::shapes

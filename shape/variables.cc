@@ -1,0 +1,74 @@
+#include "shape/variables.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "shape/lattice.h"
+
+namespace graft {
+namespace {
+
+bool IsUncheckedAssignment(Node node) {
+  return (node.op() == op::kAssign || node.op() == op::kAssignVariableOp) &&
+         !node.attr<bool>("validate_shape");
+}
+
+// Every saver assigns without a check. A checkpoint is taken to fit its graph,
+// as a feed is taken to fit its placeholder.
+bool IsRestored(Output value) {
+  Node source = value.node();
+  if (source.op() == op::kIdentity) source = source.input(0).node();
+  return source.op() == op::kRestoreV2 || source.op() == op::kRestore ||
+         source.op() == op::kRestoreSlice;
+}
+
+// Nodes with one such name may be one variable.
+std::string SharedName(Node variable) {
+  const auto name = variable.attr<absl::string_view>("shared_name");
+  return name.empty() ? variable.name() : std::string(name);
+}
+
+}  // namespace
+
+bool VariableWatch::IsVariable(Op op) {
+  return op == op::kVarHandleOp || op == op::kVariableV2 ||
+         op == op::kVariable || op == op::kTemporaryVariable;
+}
+
+bool VariableWatch::IsNeeded(const MutableGraphView& view) {
+  return view.library().size() > 0 ||
+         std::ranges::any_of(view.nodes(), IsUncheckedAssignment);
+}
+
+void VariableWatch::Observe(Node node, InferenceContext& c) {
+  if (IsVariable(node.op())) {
+    ObserveVariable(node, c);
+  } else if (IsUncheckedAssignment(node)) {
+    ObserveAssignment(node, c);
+  } else if (node.op() == op::kTensorArrayV3 && c.output(0).handle) {
+    HandleData array = *c.output(0).handle;
+    array.name = node.name();
+    c.set_handle(0, std::move(array));
+  }
+}
+
+void VariableWatch::ObserveVariable(Node node, InferenceContext& c) const {
+  if (!c.output(0).handle) return;
+  HandleData data = *c.output(0).handle;
+  data.name = SharedName(node);
+  if (reshaped_.contains(data.name) || reshaped_.contains(kEveryVariable)) {
+    data.items[0].shape = Shape();
+    if (IsRef(c.output(0).dtype)) c.set_output(0, Shape());
+  }
+  c.set_handle(0, std::move(data));
+}
+
+void VariableWatch::ObserveAssignment(Node node, const InferenceContext& c) {
+  if (IsRestored(node.input(1))) return;
+  const HandleData* variable = c.input(0).handle.get();
+  if (variable == nullptr || variable->items.empty()) return DistrustAll();
+  const Shape& declared = variable->items[0].shape;
+  if (Join(declared, c.shape(1)) != declared) reshaped_.insert(variable->name);
+}
+
+}  // namespace graft
