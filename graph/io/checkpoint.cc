@@ -1,0 +1,285 @@
+#include "graph/io/checkpoint.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "graph/io/crc32c.h"
+#include "graph/io/file.h"
+#include "graph/io/table.h"
+#include "graph/io/tensor_slice.h"
+#include "graph/io/wire.h"
+#include "graph/status_macros.h"
+#include "proto/checkpoint.pb.h"
+
+namespace graft {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+// The file `checkpoint` starts with: model_checkpoint_path: "PREFIX"
+std::optional<std::string> LatestIn(const std::string& folder) {
+  const auto list = FileContents::Open(JoinPath(folder, "checkpoint"));
+  if (!list.ok()) return std::nullopt;
+  const std::vector<absl::string_view> parts =
+      absl::StrSplit(list->bytes(), absl::MaxSplits('"', 2));
+  std::string saved;
+  if (parts.size() < 3 || !absl::CUnescape(parts[1], &saved)) {
+    return std::nullopt;
+  }
+  // The path may be one on the machine that did the training.
+  return JoinPath(folder, saved.substr(saved.find_last_of("/\\") + 1));
+}
+
+std::string PrefixOf(const std::string& path) {
+  if (PathExists(path + ".index")) return path;
+  if (IsFolder(path)) {
+    for (const char* inside : {"variables", "variables/variables"}) {
+      std::string prefix = JoinPath(path, inside);
+      if (PathExists(prefix + ".index")) return prefix;
+    }
+    return LatestIn(path).value_or(path);
+  }
+  const size_t dot = path.rfind('.');
+  const absl::string_view extension = absl::ClippedSubstr(path, dot);
+  return extension == ".index" || extension == ".meta" ||
+                 absl::StartsWith(extension, ".data-")
+             ? path.substr(0, dot)
+             : path;
+}
+
+absl::StatusOr<Ints> DimsOf(const BundleEntryProto& entry) {
+  Ints dims;
+  for (const auto& dim : entry.shape().dim()) dims.push_back(dim.size());
+  if (std::ssize(dims) > kMaxRank || !ElementCount(dims)) {
+    return Invalid("its shape is invalid");
+  }
+  return dims;
+}
+
+// So that a shape can claim no more memory than the shard has bytes.
+absl::Status CheckSize(const BundleEntryProto& entry, const Ints& dims) {
+  const int64_t count = *ElementCount(dims);
+  const int width = DTypeSize(entry.dtype());
+  const bool fits =
+      width == 0 ? entry.size() >= count
+                 : entry.size() % width == 0 && entry.size() / width == count;
+  if (fits && entry.offset() >= 0) return absl::OkStatus();
+  return Invalid("its size in bytes does not fit its shape");
+}
+
+absl::Status WrongChecksum() {
+  return absl::DataLossError("the checksum is wrong, so the file is corrupt");
+}
+
+// All lengths as varints, four bytes of checksum over them, then the strings.
+absl::StatusOr<Tensor> DecodeStrings(absl::string_view bytes, const Ints& dims,
+                                     uint32_t checksum) {
+  std::vector<uint64_t> lengths(*ElementCount(dims));
+  uint32_t crc = 0;
+  for (uint64_t& length : lengths) {
+    length = ConsumeVarint(bytes).value_or(UINT64_MAX);
+    // The checksum sees each length as a fixed-size integer.
+    char fixed[8];
+    std::memcpy(fixed, &length, sizeof(fixed));
+    crc = Crc32c({fixed, length > UINT32_MAX ? 8u : 4u}, crc);
+  }
+  if (MaskCrc(Crc32c(bytes, crc)) != checksum ||
+      ConsumeNumber(WireType::kFixed32, bytes) != MaskCrc(crc)) {
+    return WrongChecksum();
+  }
+  Tensor tensor(DT_STRING, dims);
+  auto element = tensor.mutable_data<std::string>().begin();
+  for (const uint64_t length : lengths) {
+    if (length > bytes.size()) return Invalid("a string is cut short");
+    *element++ = std::string(bytes.substr(0, length));
+    bytes.remove_prefix(length);
+  }
+  return tensor;
+}
+
+absl::StatusOr<Tensor> ReadStored(const FileContents& shard,
+                                  const BundleEntryProto& entry,
+                                  const Ints& dims) {
+  if (entry.size() > std::ssize(shard.bytes()) - entry.offset()) {
+    return absl::DataLossError(
+        absl::StrCat("the file is truncated: it has ", shard.bytes().size(),
+                     " bytes, and the tensor takes ", entry.size(),
+                     " from byte ", entry.offset()));
+  }
+  const absl::string_view stored =
+      shard.bytes().substr(entry.offset(), entry.size());
+  if (entry.dtype() == DT_STRING) {
+    return DecodeStrings(stored, dims, entry.crc32c());
+  }
+  // Piece by piece, so that each is still cached when it is copied.
+  constexpr size_t kPieceBytes = 1 << 20;
+  std::string bytes;
+  bytes.reserve(stored.size());
+  uint32_t crc = 0;
+  while (bytes.size() < stored.size()) {
+    const absl::string_view piece = stored.substr(bytes.size(), kPieceBytes);
+    shard.WillNeed(piece);
+    crc = Crc32c(piece, crc);
+    bytes.append(piece.data(), piece.size());
+    shard.DoneWith(piece);
+  }
+  if (MaskCrc(crc) != entry.crc32c()) return WrongChecksum();
+  return Tensor::FromBytes(entry.dtype(), dims, std::move(bytes));
+}
+
+}  // namespace
+
+// Where the elements that a key asks for are stored.
+struct Checkpoint::Layout {
+  DataType dtype = DT_INVALID;
+  Box wanted;
+  std::vector<std::pair<Box, BundleEntryProto>> parts;
+};
+
+absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& path) {
+  std::string prefix = PrefixOf(path);
+  const auto index = FileContents::Open(prefix + ".index");
+  if (!index.ok() && PathExists(prefix) && !IsFolder(prefix)) {
+    return Invalid(index.status().message(), "; if ", prefix,
+                   " is a checkpoint in the single-file format of before "
+                   "TensorFlow 0.12, restore it in TensorFlow and save it "
+                   "again");
+  }
+  RETURN_IF_ERROR(index.status());
+  return FromIndex(index->bytes(), std::move(prefix));
+}
+
+absl::StatusOr<Checkpoint> Checkpoint::FromIndex(absl::string_view index,
+                                                 std::string prefix) {
+  absl::StatusOr<Table> table = ParseTable(index);
+  if (!table.ok()) {
+    return absl::DataLossError(
+        absl::StrCat(prefix, ".index: the checkpoint's index is truncated or ",
+                     "corrupt (", table.status().message(), ")"));
+  }
+  BundleHeaderProto header;
+  const auto first = table->extract("");
+  if (first.empty() || !header.ParseFromString(first.mapped())) {
+    return Invalid(prefix, ".index: the checkpoint has no valid header");
+  }
+  if (header.endianness() != BundleHeaderProto::LITTLE) {
+    return Invalid(prefix, ".index: big-endian checkpoints are not supported");
+  }
+  if (header.version().min_consumer() > kFormatVersion) {
+    return Invalid(prefix, ".index: version ", header.version().min_consumer(),
+                   " of the checkpoint format is not supported");
+  }
+  Checkpoint checkpoint;
+  checkpoint.prefix_ = std::move(prefix);
+  checkpoint.num_shards_ = header.num_shards();
+  checkpoint.entries_ = *std::move(table);
+  return checkpoint;
+}
+
+std::vector<std::string> Checkpoint::Names() const {
+  std::vector<std::string> names;
+  for (const auto& [key, entry] : entries_) {
+    if (key[0] != '\0') names.push_back(key);  // Else it is a slice's.
+  }
+  return names;
+}
+
+bool Checkpoint::Contains(const std::string& name) const {
+  return entries_.contains(name);
+}
+
+absl::StatusOr<BundleEntryProto> Checkpoint::FindEntry(
+    const std::string& key) const {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) {
+    return absl::NotFoundError("the checkpoint does not have it");
+  }
+  BundleEntryProto entry;
+  if (!entry.ParseFromString(found->second) || entry.shard_id() < 0 ||
+      entry.shard_id() >= num_shards_) {
+    return Invalid("its entry is malformed");
+  }
+  return entry;
+}
+
+absl::StatusOr<Checkpoint::Layout> Checkpoint::FindLayout(
+    const CheckpointKey& key) const {
+  ASSIGN_OR_RETURN(const BundleEntryProto whole, FindEntry(key.name));
+  ASSIGN_OR_RETURN(const Ints dims, DimsOf(whole));
+  Layout layout = {whole.dtype()};
+  ASSIGN_OR_RETURN(layout.wanted, ParseSliceSpec(key.slice, dims));
+  if (whole.slices().empty())
+    layout.parts.emplace_back(Box::Whole(dims), whole);
+  std::set<std::string> seen;
+  for (const TensorSliceProto& slice : whole.slices()) {
+    ASSIGN_OR_RETURN(Box box, BoxOf(slice, dims));
+    if (!Overlap(box, layout.wanted)) continue;
+    const auto [slice_key, is_new] = seen.insert(SliceKey(key.name, slice));
+    if (!is_new) return Invalid("its slices overlap");
+    absl::StatusOr<BundleEntryProto> part = FindEntry(*slice_key);
+    RETURN_IF_ERROR(InContext(part.status(), "one of its slices"));
+    if (part->dtype() != whole.dtype()) {
+      return Invalid("its slices differ in type");
+    }
+    layout.parts.emplace_back(std::move(box), *std::move(part));
+  }
+  for (const auto& [box, entry] : layout.parts) {
+    RETURN_IF_ERROR(CheckSize(entry, box.size));
+  }
+  return layout;
+}
+
+absl::StatusOr<Checkpoint::Layout> Checkpoint::Locate(
+    const CheckpointKey& key) const {
+  absl::StatusOr<Layout> layout = FindLayout(key);
+  RETURN_IF_ERROR(
+      InContext(layout.status(), prefix_, ".index: tensor '", key.name, "'"));
+  return layout;
+}
+
+absl::StatusOr<Checkpoint::Info> Checkpoint::Describe(
+    const CheckpointKey& key) const {
+  ASSIGN_OR_RETURN(const Layout layout, Locate(key));
+  // In floating point, as the sizes of a damaged index may overflow.
+  const int width = DTypeSize(layout.dtype);
+  double bytes = static_cast<double>(*ElementCount(layout.wanted.size)) * width;
+  for (const auto& [box, entry] : layout.parts) {
+    if (width == 0) bytes += entry.size();
+  }
+  return Info{layout.dtype, layout.wanted.size,
+              static_cast<int64_t>(std::min(bytes, 0x1p53))};
+}
+
+absl::StatusOr<Tensor> Checkpoint::Read(const CheckpointKey& key) const {
+  ASSIGN_OR_RETURN(const Layout layout, Locate(key));
+  const std::string tensor = absl::StrCat("tensor '", key.name, "'");
+  if (DTypeSize(layout.dtype) == 0 && layout.dtype != DT_STRING) {
+    return absl::UnimplementedError(
+        absl::StrCat(prefix_, ".index: ", tensor, ": a value of type ",
+                     DTypeName(layout.dtype), " cannot be read"));
+  }
+  std::vector<Piece> pieces;
+  for (const auto& [box, entry] : layout.parts) {
+    const std::string path = absl::StrFormat("%s.data-%05d-of-%05d", prefix_,
+                                             entry.shard_id(), num_shards_);
+    const absl::StatusOr<FileContents> shard = FileContents::Open(path);
+    RETURN_IF_ERROR(InContext(shard.status(), tensor));
+    absl::StatusOr<Tensor> value = ReadStored(*shard, entry, box.size);
+    RETURN_IF_ERROR(InContext(value.status(), path, ": ", tensor));
+    pieces.push_back({box, *std::move(value)});
+  }
+  absl::StatusOr<Tensor> value =
+      Assemble(layout.dtype, layout.wanted, std::move(pieces));
+  RETURN_IF_ERROR(InContext(value.status(), prefix_, ".index: ", tensor));
+  return value;
+}
+
+}  // namespace graft

@@ -1,0 +1,115 @@
+#include "graph/io/model_summary.h"
+
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "graph/io/checkpoint.h"
+#include "graph/io/file.h"
+#include "graph/io/model.h"
+#include "graph/io/saved_model.h"
+#include "graph/status_macros.h"
+
+namespace graft {
+namespace {
+
+using Value = ModelSummary::Value;
+
+std::vector<Value> ValuesOf(TensorInfos infos) {
+  std::vector<Value> values;
+  for (const SignatureTensor& tensor : TensorsOf(infos)) {
+    Value& value = values.emplace_back(Value{tensor.key, *tensor.name});
+    value.shape.set_unknown_rank(true);
+    if (tensor.info == nullptr) continue;
+    value.dtype = tensor.info->dtype();
+    value.shape = tensor.info->tensor_shape();
+  }
+  return values;
+}
+
+absl::Status ListVariables(const Model& model, std::vector<Value>& variables) {
+  if (!PathExists(CheckpointPrefix(model) + ".index")) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                   Checkpoint::Open(CheckpointPrefix(model)));
+  for (const std::string& name : checkpoint.Names()) {
+    if (name == "_CHECKPOINTABLE_OBJECT_GRAPH") continue;  // Bookkeeping.
+    ASSIGN_OR_RETURN(const Checkpoint::Info info, checkpoint.Describe({name}));
+    Value& value = variables.emplace_back(Value{name, "", info.dtype});
+    for (const int64_t size : info.dims) value.shape.add_dim()->set_size(size);
+  }
+  return absl::OkStatus();
+}
+
+std::string Describe(const Value& value) {
+  std::string text = value.key;
+  if (value.dtype != DT_INVALID) {
+    absl::StrAppend(&text, ": ", DTypeName(value.dtype));
+  }
+  if (!value.shape.unknown_rank()) {
+    const auto size = [](std::string* out, const TensorShapeProto::Dim& dim) {
+      *out += dim.size() < 0 ? "?" : absl::StrCat(dim.size());
+    };
+    absl::StrAppend(&text, "[", absl::StrJoin(value.shape.dim(), ",", size),
+                    "]");
+  }
+  if (!value.tensor.empty()) absl::StrAppend(&text, " (", value.tensor, ")");
+  return text + "\n";
+}
+
+}  // namespace
+
+ModelSummary SummarizeModels(absl::Span<const Model> models) {
+  ModelSummary summary;
+  if (models.empty() || models[0].kind == ModelKind::kGraph) return summary;
+  for (const Model& model : models) {
+    ModelSummary::Graph& graph = summary.graphs.emplace_back();
+    const auto& tags = model.meta.meta_info_def().tags();
+    graph.tags.assign(tags.begin(), tags.end());
+    for (const std::string& key : SignatureKeys(model.meta)) {
+      const SignatureDef& signature = model.meta.signature_def().at(key);
+      graph.signatures.push_back(
+          {key, ValuesOf(signature.inputs()), ValuesOf(signature.outputs())});
+    }
+    for (const AssetFileDef& asset : AssetsOf(model.meta)) {
+      graph.assets.push_back(asset.filename());
+    }
+  }
+  if (models[0].kind == ModelKind::kSavedModel) {
+    summary.checkpoint_problem =
+        std::string(ListVariables(models[0], summary.variables).message());
+  }
+  return summary;
+}
+
+std::string FormatSummary(const ModelSummary& summary) {
+  std::string text;
+  for (const ModelSummary::Graph& graph : summary.graphs) {
+    if (!graph.tags.empty()) {
+      absl::StrAppend(&text, "Tags: ", absl::StrJoin(graph.tags, ","), "\n");
+    }
+    for (const ModelSummary::Signature& signature : graph.signatures) {
+      absl::StrAppend(&text, "  Signature ", signature.key, "\n");
+      for (const Value& input : signature.inputs) {
+        absl::StrAppend(&text, "    input  ", Describe(input));
+      }
+      for (const Value& output : signature.outputs) {
+        absl::StrAppend(&text, "    output ", Describe(output));
+      }
+    }
+    for (const std::string& asset : graph.assets) {
+      absl::StrAppend(&text, "  Asset ", asset, "\n");
+    }
+  }
+  if (!summary.variables.empty()) {
+    absl::StrAppend(&text, "Variables: ", summary.variables.size(), "\n");
+  }
+  for (const Value& variable : summary.variables) {
+    absl::StrAppend(&text, "  ", Describe(variable));
+  }
+  if (!summary.checkpoint_problem.empty()) {
+    absl::StrAppend(&text, "The variables cannot be listed: ",
+                    summary.checkpoint_problem, "\n");
+  }
+  return text;
+}
+
+}  // namespace graft

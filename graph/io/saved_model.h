@@ -1,0 +1,54 @@
+// The conventions of a SavedModel, and writing one.
+#ifndef GRAFT_GRAPH_IO_SAVED_MODEL_H_
+#define GRAFT_GRAPH_IO_SAVED_MODEL_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "graph/io/model.h"
+#include "proto/meta_graph.pb.h"
+
+namespace graft {
+
+inline constexpr char kDefaultSignature[] = "serving_default";
+inline constexpr char kDefaultTag[] = "serve";
+
+std::string CheckpointPrefix(const Model& model);
+
+// In ascending order, without those that only name an op for the loader.
+std::vector<std::string> SignatureKeys(const MetaGraphDef& meta);
+
+// `key` if there is such a signature. If it is empty: the default signature or
+// the only one. The error lists the choices.
+absl::StatusOr<std::string> ChooseSignature(const MetaGraphDef& meta,
+                                            const std::string& key);
+
+// One tensor of a signature's inputs or outputs.
+struct SignatureTensor {
+  // A part of a sparse or ragged value is "key/values", "key/0" and so on.
+  std::string key;
+  std::string* name = nullptr;
+  TensorInfo* info = nullptr;  // Null for a part of a sparse value.
+};
+
+using TensorInfos = google::protobuf::Map<std::string, TensorInfo>;
+
+// In order of key, pointing into `infos`.
+std::vector<SignatureTensor> TensorsOf(TensorInfos& infos);
+
+// The nodes that a loader runs once, after it has restored the variables.
+std::vector<std::string> InitializersOf(const MetaGraphDef& meta);
+void SetInitializer(MetaGraphDef& meta, const std::string& node);
+
+std::vector<AssetFileDef> AssetsOf(const MetaGraphDef& meta);
+
+// Writes a SavedModel without a checkpoint, and copies its assets from
+// `model.folder`. Creates `folder` but not its parents. Refuses a folder that
+// has variables/, which would be left without its graph.
+absl::Status WriteSavedModel(Model model, const std::string& folder);
+
+}  // namespace graft
+
+#endif  // GRAFT_GRAPH_IO_SAVED_MODEL_H_
