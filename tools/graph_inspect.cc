@@ -1,0 +1,131 @@
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "gflags/gflags.h"
+#include "graph/check.h"
+#include "graph/io/message_file.h"
+#include "graph/io/model.h"
+#include "graph/status_macros.h"
+#include "shape/input_shapes.h"
+#include "tools/cli.h"
+#include "tools/inspect/inspection.h"
+
+DEFINE_string(fetch, "",
+              "TENSORS: the outputs, with commas. Default: a guess.");
+DEFINE_string(
+    feed, "",
+    "TENSORS: those that a caller may feed, of which nothing is then assumed.");
+DEFINE_string(input_shape, "",
+              "SHAPES: narrows placeholders, as in 'x=1,224,224,3;y=batch,?'. "
+              "A word names a size.");
+DEFINE_string(tags, "",
+              "TAGS: which graph of a SavedModel to take. Default: serve.");
+DEFINE_string(op_defs, "",
+              "FILE: an OpList with the signatures of custom ops.");
+DEFINE_bool(shapes, false, "Lists every tensor with its type and shape.");
+DEFINE_bool(json, false, "Prints JSON, with every tensor.");
+DEFINE_bool(dot, false, "Prints the graph for Graphviz.");
+
+namespace graft {
+namespace {
+
+constexpr cli::Program kProgram = {
+    .name = "graph_inspect",
+    .arguments = "INPUT [flags]",
+    .description =
+        "Summarizes a GraphDef, a MetaGraphDef or a SavedModel: its inputs,\n"
+        "outputs, ops and parameters, and the shapes of its tensors.\n",
+    .examples =
+        "graph_inspect model.pb\n"
+        "graph_inspect model.pb --shapes --input_shape='x=batch,224,224,3'\n"
+        "graph_inspect model.pb --dot | dot -Tsvg > model.svg\n",
+};
+
+constexpr size_t kMaxWarnings = 20;
+
+absl::Status ReadOpDefs(OpRegistry& registry) {
+  if (FLAGS_op_defs.empty()) return absl::OkStatus();
+  OpList list;
+  RETURN_IF_ERROR(ReadMessage(FLAGS_op_defs, list));
+  for (const OpDef& op : list.op()) {
+    if (FindBuiltinOp(op.name())) continue;
+    RETURN_IF_ERROR(InContext(registry.Register(op), FLAGS_op_defs));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Output>> FindTensors(const MutableGraphView& view,
+                                                const std::string& names,
+                                                absl::string_view flag) {
+  std::vector<Output> tensors;
+  for (const std::string& name : cli::SplitList(names)) {
+    // A node with no outputs can be named too.
+    const Node node = view.FindNode(name);
+    const absl::StatusOr<Output> tensor =
+        node ? node.output() : view.FindOutput(name);
+    RETURN_IF_ERROR(InContext(tensor.status(), flag));
+    tensors.push_back(*tensor);
+  }
+  return tensors;
+}
+
+void SayWarnings(const std::vector<ShapeWarning>& warnings) {
+  for (size_t i = 0; i < warnings.size() && i < kMaxWarnings; ++i) {
+    cli::Say("warning: " + warnings[i].message);
+  }
+  if (warnings.size() > kMaxWarnings) {
+    cli::Say(absl::StrCat("and ", warnings.size() - kMaxWarnings,
+                          " more warnings; --json lists all"));
+  }
+}
+
+absl::Status Run(const std::string& path,
+                 std::vector<InputShape> input_shapes) {
+  OpRegistry custom_ops;
+  RETURN_IF_ERROR(ReadOpDefs(custom_ops));
+  ASSIGN_OR_RETURN(std::vector<Model> models, ReadModels(path));
+  ModelSummary summary = SummarizeModels(models);
+  if (models.size() != 1 || !FLAGS_tags.empty()) {
+    models.resize(1);
+    ASSIGN_OR_RETURN(models[0], ReadModel(path, cli::SplitList(FLAGS_tags)));
+  }
+  absl::StatusOr<MutableGraphView> view =
+      MutableGraphView::Create(std::move(models[0].graph), &custom_ops);
+  RETURN_IF_ERROR(InContext(view.ok() ? Validate(*view) : view.status(), path));
+
+  ShapeOptions options{.input_shapes = std::move(input_shapes),
+                       .use_argument_hints = true};
+  ASSIGN_OR_RETURN(const auto fetches,
+                   FindTensors(*view, FLAGS_fetch, "--fetch"));
+  ASSIGN_OR_RETURN(options.feeds, FindTensors(*view, FLAGS_feed, "--feed"));
+  RETURN_IF_ERROR(NarrowPlaceholders(*view, options.input_shapes, options));
+  GraphShapes shapes(*view, options);
+  shapes.InferAll();
+
+  inspect::Inspection inspection =
+      inspect::Inspect(*view, shapes, fetches, options.feeds);
+  inspection.model = std::move(summary);
+  cli::Print(FLAGS_json  ? inspect::ToJson(inspection)
+             : FLAGS_dot ? inspect::ToDot(inspection)
+                         : inspect::ToText(inspection, FLAGS_shapes));
+  SayWarnings(shapes.warnings());
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace graft
+
+int main(int argc, char** argv) {
+  namespace cli = graft::cli;
+  const std::vector<std::string> inputs =
+      cli::Start(graft::kProgram, argc, argv);
+  if (FLAGS_json && FLAGS_dot) cli::ExitWithUsage("choose --json or --dot");
+  auto shapes = graft::ParseInputShapes(FLAGS_input_shape);
+  if (!shapes.ok()) {
+    cli::ExitWithUsage(
+        absl::StrCat("--input_shape: ", shapes.status().message()));
+  }
+  cli::Exit(graft::Run(inputs[0], *std::move(shapes)));
+}

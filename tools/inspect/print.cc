@@ -1,0 +1,281 @@
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
+#include "tools/cli.h"
+#include "tools/inspect/inspection.h"
+
+namespace graft::inspect {
+namespace {
+
+using absl::StrAppend;
+using absl::StrCat;
+
+std::string FullName(Output tensor) {
+  return StrCat(tensor.node().name(), ":", tensor.port());
+}
+
+std::vector<Output> AllTensors(const MutableGraphView& view) {
+  std::vector<Output> tensors;
+  for (const Node node : view.nodes()) {
+    for (int port = 0; port < node.num_outputs(); ++port) {
+      tensors.push_back(node.output(port));
+    }
+  }
+  return tensors;
+}
+
+// A name from the file, safe on one line of a terminal.
+std::string OneLine(absl::string_view text) {
+  return absl::StrReplaceAll(cli::Printable(text), {{"\n", "\\n"}});
+}
+
+// "float32[batch,3]"; "float32[...]" if the rank is unknown.
+std::string TypeText(const TensorInfo& info, SymbolNames& names) {
+  return StrCat(info.dtype == DT_INVALID ? "unknown" : DTypeName(info.dtype),
+                info.shape.has_rank() ? names.Spell(info.shape) : "[...]");
+}
+
+class TextPrinter {
+ public:
+  TextPrinter(const Inspection& inspection, bool everything)
+      : inspection_(inspection),
+        names_(inspection.shapes.symbols()),
+        everything_(everything) {}
+
+  std::string Print() && {
+    const Inspection& i = inspection_;
+    text_ = cli::Printable(FormatSummary(i.model));
+    if (!text_.empty()) text_ += '\n';
+    StrAppend(&text_, "Nodes: ", i.view.num_nodes(),
+              ", of which the outputs need ", i.needed_nodes,
+              "\nProducer version: ", i.view.producer_version(), "\n");
+    Total("Constants", i.constants);
+    Total("Variables", i.variables);
+    Tensors("Inputs", i.inputs);
+    Tensors(i.outputs_guessed ? "Likely outputs" : "Outputs", i.outputs);
+    Counts("Ops", i.ops, i.ops.size());
+    Counts("Unknown ops", i.unknown_ops, i.unknown_ops.size());
+    Counts("Functions, with their numbers of nodes", i.functions, Limit());
+    if (everything_) Tensors("Tensors", AllTensors(i.view));
+    return std::move(text_);
+  }
+
+ private:
+  using Row = std::array<std::string, 2>;
+  static constexpr size_t kShortList = 20;
+  static constexpr size_t kWidestColumn = 60;
+
+  size_t Limit() const { return everything_ ? SIZE_MAX : kShortList; }
+
+  void Total(absl::string_view title, const Storage& storage) {
+    if (storage.tensors == 0) return;
+    absl::StrAppendFormat(&text_, "%s: %d, with %d parameters in %d bytes\n",
+                          title, storage.tensors, storage.elements,
+                          storage.bytes);
+  }
+
+  // `rows` are the first of `total`.
+  void Section(absl::string_view title, const std::vector<Row>& rows,
+               size_t total) {
+    if (total == 0) return;
+    size_t width = 0;
+    for (const Row& row : rows) width = std::max(width, row[0].size());
+    StrAppend(&text_, "\n", title, ":\n");
+    for (const Row& row : rows) {
+      absl::StrAppendFormat(&text_, "  %-*s  %s\n",
+                            static_cast<int>(std::min(width, kWidestColumn)),
+                            row[0], row[1]);
+    }
+    if (total > rows.size()) {
+      StrAppend(&text_, "  and ", total - rows.size(),
+                " more; --shapes lists all\n");
+    }
+  }
+
+  void Tensors(absl::string_view title, absl::Span<const Output> tensors) {
+    std::vector<Row> rows;
+    for (const Output tensor : tensors.subspan(0, Limit())) {
+      const Node node = tensor.node();
+      if (node.num_outputs() == 0) {
+        rows.push_back({OneLine(node.name()), OneLine(node.op_name())});
+        continue;
+      }
+      const TensorInfo& info = inspection_.shapes.info(tensor);
+      std::string type = TypeText(info, names_);
+      if (info.values && !std::ranges::all_of(*info.values, &Dim::is_unknown)) {
+        StrAppend(&type, " = ",
+                  info.shape.rank() == 0 ? names_.Spell(info.values->front())
+                                         : names_.Spell(*info.values));
+      }
+      rows.push_back({OneLine(FullName(tensor)),
+                      StrCat(type, "  ", OneLine(node.op_name()))});
+    }
+    Section(title, rows, tensors.size());
+  }
+
+  void Counts(absl::string_view title, absl::Span<const Count> counts,
+              size_t limit) {
+    std::vector<Row> rows;
+    for (const auto& [name, count] : counts.subspan(0, limit)) {
+      rows.push_back({OneLine(name), StrCat(count)});
+    }
+    Section(title, rows, counts.size());
+  }
+
+  const Inspection& inspection_;
+  SymbolNames names_;
+  bool everything_;
+  std::string text_;
+};
+
+// JSON. `spell` gives the text of one item.
+template <typename Items, typename Spell>
+std::string JsonList(const Items& items, const Spell& spell,
+                     absl::string_view separator = ", ") {
+  std::string text;
+  for (const auto& item : items) {
+    StrAppend(&text, text.empty() ? "" : separator, spell(item));
+  }
+  return text;
+}
+
+std::string JsonStrings(const std::vector<std::string>& strings) {
+  return StrCat("[", JsonList(strings, cli::JsonString), "]");
+}
+
+std::string JsonNames(const std::vector<Output>& tensors) {
+  std::vector<std::string> names;
+  names.reserve(tensors.size());
+  for (const Output tensor : tensors) {
+    names.push_back(tensor.node().num_outputs() > 0 ? FullName(tensor)
+                                                    : tensor.node().name());
+  }
+  return JsonStrings(names);
+}
+
+std::string JsonCounts(const std::vector<Count>& counts) {
+  const auto spell = [](const Count& c) {
+    return StrCat(cli::JsonString(c.name), ": ", c.count);
+  };
+  return StrCat("{", JsonList(counts, spell), "}");
+}
+
+std::string JsonStorage(const Storage& storage) {
+  return absl::StrFormat(R"({"tensors": %d, "parameters": %d, "bytes": %d})",
+                         storage.tensors, storage.elements, storage.bytes);
+}
+
+// The members "dtype" and "shape".
+std::string JsonType(DataType dtype, const Shape& shape, SymbolNames& names) {
+  const auto spell = [&](Dim size) -> std::string {
+    if (size.is_unknown()) return "null";
+    return size.known() ? names.Spell(size)
+                        : cli::JsonString(names.Spell(size));
+  };
+  return StrCat(
+      R"("dtype": )",
+      dtype == DT_INVALID ? "null" : cli::JsonString(DTypeName(dtype)),
+      R"(, "shape": )",
+      shape.has_rank() ? StrCat("[", JsonList(shape.dims(), spell), "]")
+                       : "null");
+}
+
+std::string JsonValues(const std::vector<ModelSummary::Value>& values,
+                       SymbolNames& names) {
+  const auto spell = [&](const ModelSummary::Value& value) {
+    const std::string tensor =
+        value.tensor.empty()
+            ? ""
+            : StrCat(R"("tensor": )", cli::JsonString(value.tensor), ", ");
+    return StrCat(cli::JsonString(value.key), ": {", tensor,
+                  JsonType(value.dtype, Shape::FromProto(value.shape), names),
+                  "}");
+  };
+  return StrCat("{", JsonList(values, spell), "}");
+}
+
+std::string JsonGraphs(const ModelSummary& model, SymbolNames& names) {
+  const auto signature = [&](const ModelSummary::Signature& s) {
+    return StrCat(cli::JsonString(s.key), R"(: {"inputs": )",
+                  JsonValues(s.inputs, names), R"(, "outputs": )",
+                  JsonValues(s.outputs, names), "}");
+  };
+  const auto graph = [&](const ModelSummary::Graph& g) {
+    return StrCat(R"({"tags": )", JsonStrings(g.tags), R"(, "signatures": {)",
+                  JsonList(g.signatures, signature), R"(}, "assets": )",
+                  JsonStrings(g.assets), "}");
+  };
+  return StrCat("[", JsonList(model.graphs, graph), "]");
+}
+
+// For the inside of a quoted label, in which Graphviz also expands entities.
+std::string DotText(absl::string_view text) {
+  return absl::StrReplaceAll(OneLine(text),
+                             {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}});
+}
+
+}  // namespace
+
+std::string ToText(const Inspection& inspection, bool every_tensor) {
+  return TextPrinter(inspection, every_tensor).Print();
+}
+
+std::string ToJson(const Inspection& inspection) {
+  const Inspection& i = inspection;
+  SymbolNames names(i.shapes.symbols());
+  std::vector<std::string> warnings;
+  for (const ShapeWarning& w : i.shapes.warnings())
+    warnings.push_back(w.message);
+  const auto tensor = [&](Output output) {
+    const TensorInfo& info = i.shapes.info(output);
+    return StrCat("\n    ", cli::JsonString(FullName(output)), ": {",
+                  JsonType(info.dtype, info.shape, names), "}");
+  };
+  std::string text;
+  const auto member = [&](absl::string_view key, const absl::AlphaNum& value) {
+    StrAppend(&text, text.empty() ? "{\n  \"" : ",\n  \"", key, "\": ", value);
+  };
+  member("nodes", i.view.num_nodes());
+  member("needed_nodes", i.needed_nodes);
+  member("producer", i.view.producer_version());
+  member("inputs", JsonNames(i.inputs));
+  member("outputs", JsonNames(i.outputs));
+  member("ops", JsonCounts(i.ops));
+  member("unknown_ops", JsonCounts(i.unknown_ops));
+  member("functions", JsonCounts(i.functions));
+  member("constants", JsonStorage(i.constants));
+  member("variables", JsonStorage(i.variables));
+  member("meta_graphs", JsonGraphs(i.model, names));
+  member("checkpoint", JsonValues(i.model.variables, names));
+  member("warnings", JsonStrings(warnings));
+  member("tensors",
+         StrCat("{", JsonList(AllTensors(i.view), tensor, ","), "\n  }"));
+  return text + "\n}\n";
+}
+
+std::string ToDot(const Inspection& inspection) {
+  SymbolNames names(inspection.shapes.symbols());
+  std::string text = "digraph {\n  node [shape=box];\n";
+  for (const Node node : inspection.view.nodes()) {
+    StrAppend(&text, "  n", node.id(), " [label=\"", DotText(node.name()),
+              "\\n", DotText(node.op_name()), "\"];\n");
+    for (const Output input : node.inputs()) {
+      const std::string port =
+          input.port() > 0 ? StrCat(":", input.port(), " ") : "";
+      StrAppend(&text, "  n", input.node().id(), " -> n", node.id(),
+                " [label=\"", port,
+                DotText(TypeText(inspection.shapes.info(input), names)),
+                "\"];\n");
+    }
+    for (const Node control : node.controls()) {
+      StrAppend(&text, "  n", control.id(), " -> n", node.id(),
+                " [style=dashed];\n");
+    }
+  }
+  return text + "}\n";
+}
+
+}  // namespace graft::inspect
