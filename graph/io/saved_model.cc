@@ -21,10 +21,10 @@ constexpr char kInitSignature[] = "__saved_model_init_op";
 constexpr char kMainOpCollection[] = "saved_model_main_op";
 
 // Recurses as deeply as the message nests.
-void AddTensors(const std::string& key, TensorInfo& info,
+void AddTensors(const std::string& key, TensorInfoProto& info,
                 std::vector<SignatureTensor>& tensors) {
   if (info.has_coo_sparse()) {
-    TensorInfo::CooSparse& sparse = *info.mutable_coo_sparse();
+    TensorInfoProto::CooSparse& sparse = *info.mutable_coo_sparse();
     tensors.push_back({key + "/values", sparse.mutable_values_tensor_name()});
     tensors.push_back({key + "/indices", sparse.mutable_indices_tensor_name()});
     tensors.push_back(

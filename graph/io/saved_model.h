@@ -30,10 +30,10 @@ struct SignatureTensor {
   // A part of a sparse or ragged value is "key/values", "key/0" and so on.
   std::string key;
   std::string* name = nullptr;
-  TensorInfo* info = nullptr;  // Null for a part of a sparse value.
+  TensorInfoProto* info = nullptr;  // Null for a part of a sparse value.
 };
 
-using TensorInfos = google::protobuf::Map<std::string, TensorInfo>;
+using TensorInfos = google::protobuf::Map<std::string, TensorInfoProto>;
 
 // In order of key, pointing into `infos`.
 std::vector<SignatureTensor> TensorsOf(TensorInfos& infos);
