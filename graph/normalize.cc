@@ -7,13 +7,13 @@
 #include <string>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/node_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "graph/attrs.h"
 #include "graph/canonical_bytes.h"
 #include "graph/names.h"
+#include "graph/repack.h"
+#include "graph/signature_index.h"
 #include "graph/tensor.h"
 #include "graph/unknown_fields.h"
 
@@ -77,29 +77,6 @@ void NormalizeBits(Tensor& tensor) {
   }
 }
 
-// The same value, with a choice of stored elements that depends on nothing
-// else: the fewest if that is at most half of them, otherwise all.
-Tensor Restored(const Tensor& tensor) {
-  if (tensor.num_elements() == 0) return tensor;
-  int64_t needed = tensor.num_stored();
-  if (tensor.dtype() == DT_STRING) {
-    // Never expanded, as one string can outweigh all the others.
-    const absl::Span<const std::string> all = tensor.data<std::string>();
-    while (needed > 1 && all[needed - 2] == all.back()) --needed;
-    return Tensor::Of(tensor.dims(), all.first(needed));
-  }
-  const absl::string_view bytes = tensor.bytes();
-  const int size = DTypeSize(tensor.dtype());
-  const absl::string_view last = bytes.substr(bytes.size() - size);
-  while (needed > 1 && bytes.substr((needed - 2) * size, size) == last) {
-    --needed;
-  }
-  if (needed > tensor.num_elements() / 2) return tensor.Expanded();
-  Tensor head(tensor.dtype(), {needed});
-  std::memcpy(head.mutable_bytes(), bytes.data(), needed * size);
-  return head.Reshaped(tensor.dims());
-}
-
 void NormalizeTensor(TensorProto& proto) {
   absl::StatusOr<Tensor> tensor = Tensor::Borrow(proto);
   if (!tensor.ok()) {  // A variant, a resource, or malformed.
@@ -110,7 +87,7 @@ void NormalizeTensor(TensorProto& proto) {
     return;
   }
   NormalizeBits(*tensor);
-  TensorProto canonical = Restored(*tensor).ToProto();
+  TensorProto canonical = Repacked(*tensor).ToProto();
   CopyUnknownFields(proto, canonical);
   proto = std::move(canonical);
 }
@@ -181,36 +158,8 @@ void SortByName(RepeatedPtrField<Message>& items, const GetName& name) {
             });
 }
 
-// Finds the defaults of built-in ops, custom ops and functions.
-class Signatures {
- public:
-  Signatures(const FunctionDefLibrary& library, const OpRegistry* custom_ops)
-      : custom_ops_(custom_ops) {
-    for (const FunctionDef& function : library.function()) {
-      functions_.emplace(function.signature().name(), &function.signature());
-    }
-  }
-
-  const OpDef& Find(const std::string& name) {
-    if (const std::optional<Op> op = FindBuiltinOp(name)) {
-      const auto [entry, added] = builtins_.try_emplace(*op);
-      if (added) entry->second = BuiltinOpInfo(*op).signature;
-      return entry->second;
-    }
-    if (const auto found = functions_.find(name); found != functions_.end()) {
-      return *found->second;
-    }
-    const OpInfo* custom = custom_ops_ ? custom_ops_->Find(name) : nullptr;
-    return custom != nullptr ? custom->signature : OpDef::default_instance();
-  }
-
- private:
-  const OpRegistry* custom_ops_;
-  absl::flat_hash_map<absl::string_view, const OpDef*> functions_;
-  absl::node_hash_map<Op, OpDef> builtins_;
-};
-
-void NormalizeNodes(RepeatedPtrField<NodeDef>& nodes, Signatures& signatures) {
+void NormalizeNodes(RepeatedPtrField<NodeDef>& nodes,
+                    SignatureIndex& signatures) {
   for (NodeDef& node : nodes) {
     node.clear_experimental_debug_info();
     if (node.experimental_type().ByteSizeLong() == 0) {
@@ -229,11 +178,19 @@ void NormalizeNodes(RepeatedPtrField<NodeDef>& nodes, Signatures& signatures) {
   SortByName(nodes, [](const NodeDef& node) -> auto& { return node.name(); });
 }
 
-void NormalizeFunction(FunctionDef& function, Signatures& signatures) {
+void NormalizeFunction(FunctionDef& function, SignatureIndex& signatures) {
   NormalizeNodes(*function.mutable_node_def(), signatures);
   NormalizeValues(*function.mutable_attr());
-  for (OpDef::AttrDef& attr : *function.mutable_signature()->mutable_attr()) {
+  OpDef& signature = *function.mutable_signature();
+  for (OpDef::AttrDef& attr : *signature.mutable_attr()) {
     if (attr.has_default_value()) NormalizeValue(*attr.mutable_default_value());
+  }
+  for (auto* args :
+       {signature.mutable_input_arg(), signature.mutable_output_arg()}) {
+    for (OpDef::ArgDef& arg : *args) {
+      // An absent shape is a scalar's.
+      for (auto& handle : *arg.mutable_handle_data()) handle.mutable_shape();
+    }
   }
   auto& arguments = *function.mutable_arg_attr();
   for (auto entry = arguments.begin(); entry != arguments.end();) {
@@ -247,7 +204,7 @@ void NormalizeFunction(FunctionDef& function, Signatures& signatures) {
 
 GraphDef Normalize(GraphDef graph, const OpRegistry* custom_ops) {
   FunctionDefLibrary& library = *graph.mutable_library();
-  Signatures signatures(library, custom_ops);
+  SignatureIndex signatures(library, custom_ops);
 
   // Only here: in a function, "x:0" is one element of a list argument.
   for (NodeDef& node : *graph.mutable_node()) {
