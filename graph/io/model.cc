@@ -39,6 +39,7 @@ absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
   std::vector<Model> models;
   for (MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
     models.push_back(ModelOf(kind, std::move(meta)));
+    models.back().file_bytes = std::ssize(file.bytes());
   }
   if (models.empty() || !IsPlausible(models[0].graph)) {
     return Invalid(name,

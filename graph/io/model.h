@@ -2,6 +2,7 @@
 #ifndef GRAFT_GRAPH_IO_MODEL_H_
 #define GRAFT_GRAPH_IO_MODEL_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Model {
   MetaGraphDef meta;
   // Where a SavedModel's variables/ and assets/ are.
   std::string folder;
+  // The size of the file that it came from.
+  int64_t file_bytes = 0;
 };
 
 // Reads what ReadGraph does: one Model for each graph in the file.

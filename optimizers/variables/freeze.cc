@@ -1,0 +1,432 @@
+#include "optimizers/variables/freeze.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "graph/check.h"
+#include "graph/effects.h"
+#include "graph/io/saved_model.h"
+#include "graph/status_macros.h"
+#include "optimizers/variables/endpoints.h"
+#include "optimizers/variables/plan_edits.h"
+#include "optimizers/variables/restores.h"
+#include "optimizers/variables/state.h"
+#include "optimizers/variables/value_passing.h"
+#include "optimizers/variables/weights.h"
+
+namespace graft {
+namespace {
+
+using NodeSet = absl::flat_hash_set<Node>;
+
+// For a graph that does not name its initializer: what fills its static tables.
+std::vector<Node> TableInitializers(absl::Span<const Node> nodes) {
+  std::vector<Node> initializers;
+  for (const Node node : nodes) {
+    if (node.op() != op::kHashTable && node.op() != op::kHashTableV2) continue;
+    for (const Use& use : node.output().uses()) {
+      if (absl::StartsWith(use.node.op_name(), "InitializeTable") ||
+          absl::StartsWith(use.node.op_name(), "LookupTableImport")) {
+        initializers.push_back(use.node);
+      }
+    }
+  }
+  return initializers;
+}
+
+std::map<std::string, std::string> NamesByKey(TensorInfos& infos) {
+  std::map<std::string, std::string> names;
+  for (const SignatureTensor& tensor : TensorsOf(infos)) {
+    names[tensor.key] = *tensor.name;
+  }
+  return names;
+}
+
+std::string Listed(absl::Span<const std::string> lines) {
+  constexpr size_t kShown = 8;
+  std::string text = "\n  " + absl::StrJoin(lines.subspan(0, kShown), "\n  ");
+  if (lines.size() > kShown) {
+    absl::StrAppend(&text, "\n  and ", lines.size() - kShown, " more");
+  }
+  return text;
+}
+
+class Freezer {
+ public:
+  Freezer(Model model, MutableGraphView graph, const FreezeOptions& options)
+      : source_(std::move(model)),
+        graph_(std::move(graph)),
+        options_(options),
+        weights_(options.checkpoint.empty() &&
+                         source_.kind == ModelKind::kSavedModel
+                     ? CheckpointPrefix(source_)
+                     : options.checkpoint) {}
+
+  absl::StatusOr<Frozen> Run() {
+    // Whatever goes by name comes before the endpoints are renamed.
+    RETURN_IF_ERROR(Validate(graph_));
+    RETURN_IF_ERROR(FindLoaderNodes());
+    RETURN_IF_ERROR(ChooseEndpoints());
+    PlanVariables();
+    RETURN_IF_ERROR(KeepState());
+    const std::vector<Node> live = Ancestors(graph_, roots_);
+    for (const Node node : live) {
+      if (!IsFrozen(node)) continue;
+      RETURN_IF_ERROR(
+          InContext(AddWeight(node), "variable '", node.name(), "'"));
+    }
+    RETURN_IF_ERROR(Export(live));
+    return std::move(result_);
+  }
+
+ private:
+  absl::Status FindLoaderNodes() {
+    const MetaGraphDef& meta = source_.meta;
+    ASSIGN_OR_RETURN(
+        restores_, Restores::Trace(graph_, meta.saver_def().restore_op_name()));
+    ASSIGN_OR_RETURN(const std::vector<Output> initializers,
+                     FindTensors(graph_, InitializersOf(meta)));
+    for (const Output root : initializers) initializers_.push_back(root.node());
+    for (const AssetFileDef& asset : AssetsOf(meta)) {
+      const auto tensor = graph_.FindOutput(asset.tensor_info().name());
+      if (tensor.ok()) assets_.emplace_back(*tensor, asset.filename());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ChooseEndpoints() {
+    const std::vector<std::string> keys = SignatureKeys(source_.meta);
+    MetaGraphDef& meta = result_.model.meta;
+    if (!options_.signature.empty() ||
+        (options_.fetches.empty() && !keys.empty())) {
+      ASSIGN_OR_RETURN(const std::string key,
+                       ChooseSignature(source_.meta, options_.signature));
+      SignatureDef& signature = (*meta.mutable_signature_def())[key] =
+          source_.meta.signature_def().at(key);
+      ASSIGN_OR_RETURN(endpoints_, NameAfterKeys(graph_, signature));
+      result_.inputs = NamesByKey(*signature.mutable_inputs());
+      result_.outputs = NamesByKey(*signature.mutable_outputs());
+      if (keys.size() > 1 && options_.signature.empty()) {
+        result_.notes.push_back(
+            absl::StrCat("Kept only the signature '", key, "' of '",
+                         absl::StrJoin(keys, "', '"), "'."));
+      }
+    } else if (options_.fetches.empty()) {
+      endpoints_.fetches = LikelyOutputs(graph_);
+    } else {
+      ASSIGN_OR_RETURN(endpoints_.fetches,
+                       FindTensors(graph_, options_.fetches));
+    }
+    if (endpoints_.fetches.empty()) {
+      return Invalid(
+          "cannot tell what the outputs are; name them with --fetch");
+    }
+    ASSIGN_OR_RETURN(const std::vector<Output> feeds,
+                     FindTensors(graph_, options_.feeds));
+    endpoints_.feeds.insert(endpoints_.feeds.end(), feeds.begin(), feeds.end());
+    if (meta.signature_def().empty()) {
+      (*meta.mutable_signature_def())[kDefaultSignature] =
+          SignatureOf(graph_, endpoints_);
+    }
+    for (const Output fetch : endpoints_.fetches) {
+      roots_.push_back(fetch.node());
+      result_.fetches.push_back(fetch.name());
+    }
+    for (const Output feed : endpoints_.feeds) {
+      roots_.push_back(feed.node());
+      result_.feeds.push_back(feed.name());
+    }
+    return absl::OkStatus();
+  }
+
+  // Decides which variables become constants. The initializer counts as a user
+  // if it shares any state with the outputs.
+  void PlanVariables() {
+    served_ = Ancestors(graph_, roots_);
+    served_state_ = StateOpenedBy(graph_, served_);
+    if (initializers_.empty()) initializers_ = TableInitializers(served_);
+    initialized_state_ =
+        StateOpenedBy(graph_, Ancestors(graph_, initializers_));
+    if (std::ranges::none_of(served_state_, [&](const auto& state) {
+          return initialized_state_.contains(state.first);
+        })) {
+      initializers_.clear();
+    }
+    std::vector<Node> roots = roots_;
+    roots.insert(roots.end(), initializers_.begin(), initializers_.end());
+    const std::vector<Node> nodes = Ancestors(graph_, roots);
+    for (const auto& [name, use] : StateOpenedBy(graph_, nodes)) {
+      if (!IsVariable(use.op) || use.function.empty()) continue;
+      kept_[name] =
+          absl::StrCat("is opened inside function '", use.function, "'");
+    }
+
+    // Keeping one variable can keep another that a branch may pass in its
+    // place.
+    constexpr int kMaxRounds = 16;
+    for (int round = 1;; ++round) {
+      std::vector<Node> variables = nodes;
+      std::erase_if(variables, [&](Node node) { return !IsFrozen(node); });
+      plan_ = PlanValuePassing(graph_, nodes, variables, endpoints_.fetches);
+      if (plan_.obstacles.empty()) return;
+      for (const auto& [id, reason] : plan_.obstacles) {
+        kept_.emplace(StateName(graph_.NodeWithId(id).def()), reason);
+      }
+      if (round < kMaxRounds) continue;
+      for (const Node node : variables) {
+        kept_.emplace(StateName(node.def()), "may stand in for a written one");
+      }
+    }
+  }
+
+  bool IsFrozen(Node node) const {
+    return IsVariable(node.op()) && !kept_.contains(StateName(node.def()));
+  }
+
+  // What the outputs need and a bare graph cannot bring along, a line each.
+  std::vector<std::string> StateNeedingALoader() const {
+    const NodeSet served(served_.begin(), served_.end());
+    const bool caller_initializes =
+        !initializers_.empty() &&
+        std::ranges::all_of(initializers_,
+                            [&](Node node) { return served.contains(node); });
+    std::set<std::string> restored;
+    for (const Node node : graph_.nodes()) {
+      if (OpensState(node.info()) && restores_.Covers(node)) {
+        restored.insert(StateName(node.def()));
+      }
+    }
+    std::vector<std::string> lines;
+    for (const auto& [name, use] : served_state_) {
+      const bool initialized = initialized_state_.contains(name);
+      if (initialized && caller_initializes && !restored.contains(name))
+        continue;
+      if (kept_.contains(name)) {
+        lines.push_back(absl::StrCat("variable '", name, "' ", kept_.at(name)));
+      } else if (!IsVariable(use.op) &&
+                 (initialized || restored.contains(name))) {
+        const bool is_table = absl::StrContains(OpName(use.op), "Table");
+        lines.push_back(absl::StrCat(is_table ? "lookup table '" : "resource '",
+                                     name,
+                                     "' is filled when the model is loaded"));
+      }
+    }
+    std::vector<Node> roots = roots_;
+    if (!lines.empty()) {
+      roots.insert(roots.end(), initializers_.begin(), initializers_.end());
+    }
+    const std::vector<Node> nodes = Ancestors(graph_, roots);
+    const NodeSet reached(nodes.begin(), nodes.end());
+    std::set<std::string> files;
+    for (const auto& [tensor, file] : assets_) {
+      if (reached.contains(tensor.node()) && files.insert(file).second) {
+        lines.push_back(
+            absl::StrCat("asset '", file, "' is a file of its own"));
+      }
+    }
+    return lines;
+  }
+
+  // Gives the model an initializer that does what the loader did.
+  absl::Status KeepState() {
+    const std::vector<std::string> state = StateNeedingALoader();
+    if (state.empty()) return absl::OkStatus();
+    if (!options_.keep_state) {
+      return absl::FailedPreconditionError(absl::StrCat(
+          "the outputs need state that a frozen graph cannot hold:",
+          Listed(state),
+          "\nWrite a SavedModel, which keeps it, with --output=DIR/; or choose "
+          "other outputs with --signature or --fetch."));
+    }
+    result_.notes.push_back("Kept as state:" + Listed(state));
+    std::vector<Node> steps = initializers_;
+    roots_.insert(roots_.end(), steps.begin(), steps.end());
+    const std::vector<Node> live = Ancestors(graph_, roots_);
+    const auto live_state = StateOpenedBy(graph_, live);
+    std::set<std::string> seen;
+    // A function may open state whose node in the graph is otherwise unused.
+    std::vector<Node> candidates = live;
+    for (const Node node : graph_.nodes()) candidates.push_back(node);
+    for (const Node node : candidates) {
+      if (!OpensState(node.info()) || IsFrozen(node)) continue;
+      const std::string name = StateName(node.def());
+      if (!live_state.contains(name) || !seen.insert(name).second) continue;
+      RETURN_IF_ERROR(InContext(Replay(node, steps), node.op_name(), " '",
+                                node.name(), "'"));
+    }
+    NodeDef def = NodeLike(NodeDef(), op::kNoOp, {});
+    def.set_name(graph_.UniqueName("initialize_state"));
+    ASSIGN_OR_RETURN(const Node initializer,
+                     graph_.AddNode(std::move(def), {}, steps));
+    roots_.push_back(initializer);
+    result_.fetches.push_back(initializer.name());
+    SetInitializer(result_.model.meta, initializer.name());
+
+    const NodeSet reached(live.begin(), live.end());
+    for (const auto& [tensor, file] : assets_) {
+      if (!reached.contains(tensor.node())) continue;
+      AssetFileDef& asset = *result_.model.meta.add_asset_file_def();
+      asset.set_filename(file);
+      asset.mutable_tensor_info()->set_name(
+          absl::StrCat(tensor.node().name(), ":", tensor.port()));
+      result_.feeds.push_back(tensor.name());
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::optional<Restore>> FindRestore(Node state) {
+    if (!restores_.Covers(state) &&
+        (restores_.has_restore_op() || !IsVariable(state.op()))) {
+      return std::nullopt;
+    }
+    ASSIGN_OR_RETURN(const Checkpoint* checkpoint, weights_.checkpoint());
+    return restores_.Find(state, *checkpoint);
+  }
+
+  // Appends to `steps` a node that restores `state` from constants.
+  absl::Status Replay(Node state, std::vector<Node>& steps) {
+    const bool initialized =
+        !initializers_.empty() &&
+        initialized_state_.contains(StateName(state.def()));
+    if (initialized && !restores_.Covers(state)) return absl::OkStatus();
+    ASSIGN_OR_RETURN(std::optional<Restore> restore, FindRestore(state));
+    if (!restore) {
+      if (IsVariable(state.op())) {
+        result_.notes.push_back(absl::StrCat(
+            "Variable '", state.name(),
+            "' has no value in the checkpoint, and starts uninitialized."));
+      }
+      return absl::OkStatus();
+    }
+    if (initialized) {
+      return absl::UnimplementedError(
+          "it is both restored and used by the model's initializer, and one "
+          "initializer cannot do both in that order");
+    }
+    Outputs operands = {state};
+    for (const CheckpointKey& key : restore->values) {
+      NodeDef def;
+      def.set_name(graph_.UniqueName(state.name() + "/saved"));
+      ASSIGN_OR_RETURN(const Checkpoint::Info info,
+                       weights_.Add(def.name(), key));
+      ASSIGN_OR_RETURN(operands.emplace_back(),
+                       graph_.AddNode(NodeLike(def, op::kConst,
+                                               {{"dtype", info.dtype},
+                                                {"value", TensorProto()}}),
+                                      {}));
+    }
+    restore->op.set_name(graph_.UniqueName(state.name() + "/restore"));
+    restore->op.set_device(state.device());
+    ASSIGN_OR_RETURN(steps.emplace_back(),
+                     graph_.AddNode(std::move(restore->op), operands));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddWeight(Node variable) {
+    if (!plan_.read.contains(variable.id())) {
+      weights_.AddUnread(variable);
+      return absl::OkStatus();
+    }
+    ASSIGN_OR_RETURN(const std::optional<Restore> restore,
+                     FindRestore(variable));
+    if (!restore && restores_.has_restore_op()) {
+      return absl::NotFoundError(
+          "the outputs read it, but the model's restore op gives it no value");
+    }
+    if (!restore) {
+      return absl::NotFoundError(absl::StrCat(
+          (*weights_.checkpoint())->prefix(), " has no tensor of that name"));
+    }
+    if (!restore->IsAssignment()) {
+      return absl::UnimplementedError(
+          absl::StrCat("it is restored by a ", restore->op.op(), " node"));
+    }
+    return weights_.AddVariable(variable, restore->values[0]);
+  }
+
+  absl::Status KeepOnly(absl::Span<const Node> live) {
+    FunctionLibrary& library = graph_.library();
+    for (FunctionDef& twin : plan_.twins) {
+      RETURN_IF_ERROR(library.Add(std::move(twin)));
+    }
+    std::vector<std::string> callees;
+    for (const Node node : live) {
+      const auto edit = plan_.edits.find(node.name());
+      ForEachCallee(edit == plan_.edits.end() ? node.def() : edit->second.def,
+                    library,
+                    [&](const std::string& name) { callees.push_back(name); });
+    }
+    const std::vector<std::string> called =
+        ReachableFunctions(library, callees);
+    const std::set<std::string> needed(called.begin(), called.end());
+    for (const auto& function : library.functions()) {
+      const std::string& name = function->signature().name();
+      if (!needed.contains(name)) library.Remove(name);
+    }
+    const NodeSet kept(live.begin(), live.end());
+    std::vector<Node> unused = graph_.nodes();
+    std::erase_if(unused, [&](Node node) { return kept.contains(node); });
+    return graph_.DeleteNodes(unused);
+  }
+
+  absl::Status Export(absl::Span<const Node> live) {
+    RETURN_IF_ERROR(KeepOnly(live));
+    Model& model = result_.model;
+    model.kind = ModelKind::kSavedModel;
+    model.folder = source_.folder;
+    *model.meta.mutable_meta_info_def()->mutable_tags() =
+        source_.meta.meta_info_def().tags();
+    model.graph = std::move(graph_).Release();
+    ApplyPlan(plan_, model.graph);
+
+    result_.num_tensors = weights_.num_tensors();
+    result_.num_bytes = weights_.num_bytes();
+    const int64_t bytes = model.graph.ByteSizeLong() + weights_.num_bytes();
+    if (bytes > options_.max_bytes) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "the frozen graph would take ", HumanBytes(bytes), " (", bytes,
+          " bytes), but a GraphDef is limited to ",
+          HumanBytes(options_.max_bytes),
+          "; choose outputs that need fewer weights, or leave the model as it "
+          "is"));
+    }
+    return weights_.Fill(model.graph, options_.progress);
+  }
+
+  const Model source_;  // Without its graph.
+  MutableGraphView graph_;
+  const FreezeOptions& options_;
+  Weights weights_;
+  Frozen result_;
+
+  // What the loader does.
+  Restores restores_;
+  std::vector<Node> initializers_;
+  std::vector<std::pair<Output, std::string>> assets_;
+  std::map<std::string, StateUse> initialized_state_;
+
+  // What the outputs need.
+  Endpoints endpoints_;
+  std::vector<Node> roots_;
+  std::vector<Node> served_;
+  std::map<std::string, StateUse> served_state_;
+
+  // Why a variable stays one, by StateName.
+  std::map<std::string, std::string> kept_;
+  ValuePlan plan_;
+};
+
+}  // namespace
+
+absl::StatusOr<Frozen> Freeze(Model model, const FreezeOptions& options) {
+  ASSIGN_OR_RETURN(MutableGraphView graph,
+                   MutableGraphView::Create(std::move(model.graph)));
+  return Freezer(std::move(model), std::move(graph), options).Run();
+}
+
+}  // namespace graft

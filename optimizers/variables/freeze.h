@@ -1,0 +1,58 @@
+// From a model and its checkpoint to a graph that needs neither.
+#ifndef GRAFT_OPTIMIZERS_VARIABLES_FREEZE_H_
+#define GRAFT_OPTIMIZERS_VARIABLES_FREEZE_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "graph/io/file.h"
+#include "graph/io/model.h"
+
+namespace graft {
+
+struct FreezeOptions {
+  // As Checkpoint::Open takes it. By default, a SavedModel's own.
+  std::string checkpoint;
+  // What to keep: a signature, or else these tensors under their own names.
+  // With neither, the default signature; failing that, the likely outputs.
+  std::string signature;
+  std::vector<std::string> fetches;
+  // Further tensors that the caller may feed.
+  std::vector<std::string> feeds;
+  // Written variables, lookup tables and assets need a loader that runs an
+  // initializer, as a SavedModel's does. Without this, they are an error.
+  bool keep_state = false;
+  // A larger result is refused before any weight is read.
+  int64_t max_bytes = kMaxMessageBytes;
+  // Called with the name of each tensor that is about to be read.
+  std::function<void(absl::string_view)> progress;
+};
+
+struct Frozen {
+  // With one signature, and the initializer and assets if there is state.
+  Model model;
+  // What an optimizer must keep; that includes the initializer and the assets.
+  std::vector<std::string> feeds;
+  std::vector<std::string> fetches;
+  // From signature key to tensor name. Empty if no signature was used.
+  std::map<std::string, std::string> inputs;
+  std::map<std::string, std::string> outputs;
+  // What was read from the checkpoint.
+  int64_t num_tensors = 0;
+  int64_t num_bytes = 0;
+  // What the user should be told.
+  std::vector<std::string> notes;
+};
+
+// Keeps only what the outputs need, and turns each variable that they only read
+// into a constant.
+absl::StatusOr<Frozen> Freeze(Model model, const FreezeOptions& options = {});
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_VARIABLES_FREEZE_H_

@@ -1,0 +1,214 @@
+#include "optimizers/variables/restores.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/function_body.h"
+#include "graph/names.h"
+#include "graph/status_macros.h"
+#include "graph/variable_store.h"
+#include "optimizers/variables/state.h"
+
+namespace graft {
+
+// Runs the restore op symbolically.
+class RestoreTracer {
+ public:
+  RestoreTracer(const MutableGraphView& graph, Restores& restores)
+      : graph_(graph), restores_(restores) {}
+
+  absl::Status Run(absl::Span<const Node> nodes) {
+    Facts facts;
+    for (const Node node : nodes) {
+      if (OpensState(node.info())) facts[node].state = node;
+    }
+    return Walk(nodes, facts, 0);
+  }
+
+ private:
+  // What is known of a tensor; most have no entry.
+  struct Fact {
+    Node state;                        // It is the handle of this.
+    std::optional<CheckpointKey> key;  // It is this saved tensor.
+    // With neither, it is computed from saved tensors.
+  };
+  using Facts = absl::flat_hash_map<Output, Fact>;
+
+  static std::optional<Tensor> StringsAt(Output tensor) {
+    while (tensor && tensor.node().op() == op::kIdentity) {
+      tensor = tensor.node().input(0);
+    }
+    if (!tensor || tensor.node().op() != op::kConst) return std::nullopt;
+    auto value = Tensor::FromProto(tensor.node().attrs()["value"].tensor());
+    if (!value.ok() || value->dtype() != DT_STRING) return std::nullopt;
+    return *std::move(value);
+  }
+
+  static std::optional<std::string> Element(const std::optional<Tensor>& list,
+                                            int index) {
+    if (!list || index >= list->num_elements()) return std::nullopt;
+    const auto stored = list->data<std::string>();
+    return stored.empty() ? ""
+                          : stored[std::min<size_t>(index, stored.size() - 1)];
+  }
+
+  static void NoteSavedTensors(Node node, Facts& facts) {
+    const std::optional<Tensor> names = StringsAt(node.input(1));
+    const std::optional<Tensor> slices = node.op() == op::kRestore
+                                             ? Tensor::Scalar(std::string())
+                                             : StringsAt(node.input(2));
+    for (int port = 0; port < node.num_outputs(); ++port) {
+      Fact& fact = facts[node.output(port)];
+      const auto name = Element(names, port);
+      const auto slice = Element(slices, port);
+      if (name && slice) fact.key = {*name, *slice};
+    }
+  }
+
+  // Recurses into calls.
+  absl::Status Walk(absl::Span<const Node> nodes, Facts& facts, int depth) {
+    for (const Node node : nodes) {
+      const auto known = [&](Output input) { return facts.contains(input); };
+      if (node.op() == op::kRestoreV2 || node.op() == op::kRestore ||
+          node.op() == op::kRestoreSlice) {
+        restores_.has_restore_op_ = true;
+        NoteSavedTensors(node, facts);
+      } else if (std::ranges::none_of(node.inputs(), known)) {
+        continue;
+      } else if (node.op() == op::kIdentity || node.op() == op::kIdentityN) {
+        for (int i = 0; i < node.num_inputs(); ++i) {
+          Forward(facts, node.input(i), facts, node.output(i));
+        }
+      } else if (const auto function = CalledFunction(node)) {
+        RETURN_IF_ERROR(Enter(node, *function, facts, depth));
+      } else {
+        NoteUse(node, facts);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  static void Forward(const Facts& source, Output from, Facts& target,
+                      Output to) {
+    const auto found = source.find(from);
+    if (found != source.end()) target.insert_or_assign(to, Fact(found->second));
+  }
+
+  absl::Status Enter(Node call, const NameAttrList& function, Facts& facts,
+                     int depth) {
+    ASSIGN_OR_RETURN(const FunctionBody body,
+                     FunctionBody::Open(function, graph_));
+    budget_ -= body.view().num_nodes();
+    if (depth == kMaxCallDepth || budget_ < 0) {
+      return Invalid("the calls of the restore op nest too deeply to follow");
+    }
+    const std::vector<Node> nodes = body.view().TopologicalOrder();
+    Facts inside;
+    for (int i = 0; i < std::ssize(body.args()); ++i) {
+      Forward(facts, call.input(i), inside, body.args()[i]);
+    }
+    RETURN_IF_ERROR(Walk(nodes, inside, depth + 1));
+    for (int i = 0; i < std::ssize(body.results()); ++i) {
+      Forward(inside, body.results()[i].input(0), facts, call.output(i));
+    }
+    return absl::OkStatus();
+  }
+
+  void NoteUse(Node node, Facts& facts) {
+    std::vector<Node> states;
+    std::vector<CheckpointKey> keys;
+    bool has_saved_data = false;
+    for (const Output input : node.inputs()) {
+      const auto fact = facts.find(input);
+      if (fact == facts.end()) continue;
+      if (fact->second.state) states.push_back(fact->second.state);
+      if (fact->second.key) keys.push_back(*fact->second.key);
+      has_saved_data |= !fact->second.state;
+    }
+    if (!has_saved_data) return;
+    const auto first = facts.find(node.input(0));
+    if (first == facts.end() || !first->second.state ||
+        std::ssize(keys) != node.num_inputs() - 1) {
+      keys.clear();
+    }
+    for (const Node state : states) {
+      restores_.by_node_[state].push_back(
+          {keys.empty() ? NodeDef() : node.def(), keys});
+      restores_.by_name_.emplace(StateName(state.def()), state);
+    }
+    if (!states.empty()) return;
+    for (int port = 0; port < node.num_outputs(); ++port) {
+      facts[node.output(port)] = {};
+    }
+  }
+
+  const MutableGraphView& graph_;
+  Restores& restores_;
+  int64_t budget_ = 1 << 22;  // Nodes in called functions.
+};
+
+bool Restore::IsAssignment() const {
+  return values.size() == 1 &&
+         (op.op() == "Assign" || op.op() == "AssignVariableOp");
+}
+
+absl::StatusOr<Restores> Restores::Trace(const MutableGraphView& graph,
+                                         const std::string& restore_op) {
+  Restores restores;
+  const Node root = graph.FindNode(ParseTensorName(restore_op).node);
+  RETURN_IF_ERROR(
+      RestoreTracer(graph, restores)
+          .Run(root ? Ancestors(graph, {root}) : graph.TopologicalOrder()));
+  return restores;
+}
+
+const std::vector<Restore>* Restores::Candidates(Node state) const {
+  if (!by_node_.contains(state)) {
+    const auto twin = by_name_.find(StateName(state.def()));
+    if (twin == by_name_.end()) return nullptr;
+    state = twin->second;
+  }
+  return &by_node_.at(state);
+}
+
+absl::StatusOr<std::optional<Restore>> Restores::Find(
+    Node state, const Checkpoint& checkpoint) const {
+  const std::string name = VariableId::Of(state.def()).shared_name;
+  if (!has_restore_op_ && IsVariable(state.op())) {
+    Restore restore;
+    const bool is_resource = state.op() == op::kVarHandleOp;
+    restore.op.set_op(is_resource ? "AssignVariableOp" : "Assign");
+    (*restore.op.mutable_attr())[is_resource ? "dtype" : "T"] =
+        state.attrs()["dtype"];
+    restore.values = {{checkpoint.Contains(name) ? name : state.name()}};
+    if (!checkpoint.Contains(restore.values[0].name)) return std::nullopt;
+    return restore;
+  }
+  const std::vector<Restore>* candidates = Candidates(state);
+  if (candidates == nullptr) return std::nullopt;
+
+  // A training graph may have several savers, such as one for moving averages.
+  const Restore* chosen = nullptr;
+  const Restore* rival = nullptr;
+  for (const Restore& restore : *candidates) {
+    if (restore.values.empty()) continue;
+    if (!checkpoint.Contains(restore.values[0].name)) continue;
+    if (restore.values[0].name == name) return restore;
+    if (chosen == nullptr) chosen = &restore;
+    if (restore.values != chosen->values) rival = &restore;
+  }
+  if (rival != nullptr) {
+    return Invalid("the graph restores it both from '", chosen->values[0].name,
+                   "' and from '", rival->values[0].name,
+                   "'; pass the .meta file, which says which saver to use");
+  }
+  if (chosen == nullptr) chosen = &candidates->front();
+  if (chosen->values.empty()) {
+    return absl::UnimplementedError(
+        "its restore op computes the value, rather than reading it from the "
+        "checkpoint as it is");
+  }
+  return *chosen;
+}
+
+}  // namespace graft

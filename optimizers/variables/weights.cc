@@ -1,0 +1,103 @@
+#include "optimizers/variables/weights.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "graph/status_macros.h"
+#include "optimizers/variables/plan_edits.h"
+
+namespace graft {
+namespace {
+
+Ints DeclaredDims(const NodeDef& variable) {
+  Ints dims;
+  for (const auto& dim : Attrs(variable.attr())["shape"].shape().dim()) {
+    dims.push_back(dim.size());
+  }
+  return dims;
+}
+
+// Zeros that take no room, in a shape that the variable could have.
+NodeDef ZerosLike(const NodeDef& variable, DataType dtype) {
+  TensorProto zeros;
+  zeros.set_dtype(dtype);
+  for (const int64_t size : DeclaredDims(variable)) {
+    zeros.mutable_tensor_shape()->add_dim()->set_size(
+        std::max<int64_t>(size, 0));
+  }
+  return NodeLike(variable, op::kConst, {{"dtype", dtype}, {"value", zeros}});
+}
+
+}  // namespace
+
+absl::StatusOr<const Checkpoint*> Weights::checkpoint() {
+  if (path_.empty()) {
+    return absl::FailedPreconditionError(
+        "its value is in a checkpoint; pass that with --checkpoint=PREFIX");
+  }
+  if (!checkpoint_) {
+    ASSIGN_OR_RETURN(checkpoint_, Checkpoint::Open(path_));
+  }
+  return &*checkpoint_;
+}
+
+absl::StatusOr<Checkpoint::Info> Weights::Add(const std::string& name,
+                                              const CheckpointKey& key) {
+  RETURN_IF_ERROR(checkpoint().status());
+  ASSIGN_OR_RETURN(Checkpoint::Info info, checkpoint_->Describe(key));
+  weights_[name] = {info.dtype, key};
+  if (first_with_key_.emplace(key, name).second) {
+    num_bytes_ = std::min(num_bytes_ + info.bytes, int64_t{1} << 60);
+  }
+  return info;
+}
+
+absl::Status Weights::AddVariable(Node variable, const CheckpointKey& key) {
+  ASSIGN_OR_RETURN(const Checkpoint::Info info, Add(variable.name(), key));
+  const DataType dtype = variable.attr<DataType>("dtype");
+  const Ints dims = DeclaredDims(variable.def());
+  const auto fits = [](int64_t declared, int64_t saved) {
+    return declared < 0 || declared == saved;
+  };
+  // In old graphs, no sizes mean any rank.
+  if (info.dtype == dtype &&
+      (dims.empty() || std::ranges::equal(dims, info.dims, fits))) {
+    return absl::OkStatus();
+  }
+  return Invalid("it is ", DTypeName(dtype), "[", absl::StrJoin(dims, ","),
+                 "], but tensor '", key.name, "' of ", checkpoint_->prefix(),
+                 " is ", DTypeName(info.dtype), "[",
+                 absl::StrJoin(info.dims, ","),
+                 "]; is that the checkpoint of another model?");
+}
+
+void Weights::AddUnread(Node variable) {
+  weights_[variable.name()] = {variable.attr<DataType>("dtype")};
+}
+
+absl::Status Weights::Fill(
+    GraphDef& graph, const std::function<void(absl::string_view)>& progress) {
+  for (NodeDef& def : *graph.mutable_node()) {
+    const auto found = weights_.find(def.name());
+    if (found == weights_.end()) continue;
+    const auto& [dtype, key] = found->second;
+    NodeDef filled;
+    if (!key) {
+      filled = ZerosLike(def, dtype);
+    } else if (const std::string& first = first_with_key_[*key];
+               first != def.name()) {
+      filled = NodeLike(def, op::kIdentity, {{"T", dtype}});
+      filled.add_input(first);
+    } else {
+      if (progress) progress(key->name);
+      absl::StatusOr<Tensor> value = checkpoint_->Read(*key);
+      RETURN_IF_ERROR(InContext(value.status(), "variable '", def.name(), "'"));
+      filled = ConstLike(def, *std::move(value));
+    }
+    for (const std::string& control : def.input()) filled.add_input(control);
+    def = std::move(filled);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft
