@@ -1,0 +1,127 @@
+#include "tools/optimize/constants.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "graph/attrs.h"
+#include "graph/names.h"
+#include "graph/status_macros.h"
+#include "tools/cli.h"
+
+namespace graft {
+namespace {
+
+using Words = std::vector<std::string>;
+
+absl::StatusOr<const NodeDef*> FindPlaceholder(absl::string_view name,
+                                               const GraphDef& graph) {
+  std::vector<absl::string_view> others;
+  for (const NodeDef& def : graph.node()) {
+    if (!absl::StartsWith(def.op(), "Placeholder")) continue;
+    if (def.name() == name) return &def;
+    others.push_back(def.name());
+  }
+  return absl::NotFoundError(absl::StrCat("the graph has no such placeholder",
+                                          DidYouMean(name, others)));
+}
+
+// The shape in which the placeholder takes `count` elements.
+absl::StatusOr<Ints> FitShape(const TensorShapeProto& shape, int64_t count,
+                              bool is_list) {
+  // Old graphs declare no sizes where they mean any rank.
+  if (shape.dim().empty()) return is_list || count != 1 ? Ints{count} : Ints{};
+  Ints dims;
+  for (const auto& dim : shape.dim()) dims.push_back(dim.size());
+  const auto open = std::ranges::find(dims, -1);
+  if (open != dims.end()) {
+    *open = 1;
+    const int64_t rest = ElementCount(dims).value_or(0);
+    *open = rest > 0 && count % rest == 0 ? count / rest : -1;
+  }
+  const std::optional<int64_t> total = ElementCount(dims);
+  if (total && (*total == count || (count == 1 && *total > 0))) return dims;
+  return Invalid("the placeholder's shape does not say how to arrange ", count,
+                 " value(s)");
+}
+
+absl::StatusOr<Tensor> ParseIntegers(const Words& words, DataType dtype,
+                                     Ints dims) {
+  std::vector<int64_t> values;
+  for (const std::string& word : words) {
+    bool truth = false;
+    int64_t value = 0;
+    const bool parsed = dtype == DT_BOOL ? absl::SimpleAtob(word, &truth)
+                                         : absl::SimpleAtoi(word, &value);
+    if (truth) value = 1;
+    if (!parsed || (IsUnsigned(dtype) && value < 0) ||
+        Tensor::FromInts(dtype, {}, {value}).DoubleAt(0) !=
+            static_cast<double>(value)) {
+      return Invalid("'", word, "' is not a value of type ", DTypeName(dtype));
+    }
+    values.push_back(value);
+  }
+  return Tensor::FromInts(dtype, std::move(dims), values);
+}
+
+absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
+  const Attrs attrs(def.attr());
+  const DataType dtype = attrs.Get<DataType>("dtype");
+  const TensorShapeProto& shape = attrs["shape"].shape();
+  const bool is_list = absl::StartsWith(text, "[");
+  const bool is_one_string =
+      dtype == DT_STRING && !is_list && shape.dim().empty();
+  const Words words =
+      is_one_string
+          ? Words{std::string(text)}
+          : cli::SplitList(absl::StrReplaceAll(text, {{"[", ""}, {"]", ""}}));
+  if (words.empty() && !is_list) return Invalid("the value is missing");
+  ASSIGN_OR_RETURN(Ints dims, FitShape(shape, std::ssize(words), is_list));
+  if (dtype == DT_STRING)
+    return Tensor::Of<std::string>(std::move(dims), words);
+  if (dtype == DT_BOOL || IsInteger(dtype)) {
+    return ParseIntegers(words, dtype, std::move(dims));
+  }
+  if (!IsFloating(dtype) && !IsComplex(dtype)) {
+    return Invalid("a value of type ", DTypeName(dtype), " cannot be given");
+  }
+  std::vector<double> values;
+  for (const std::string& word : words) {
+    if (!absl::SimpleAtod(word, &values.emplace_back())) {
+      return Invalid("'", word, "' is not a number");
+    }
+  }
+  return Tensor::FromDoubles(dtype, std::move(dims), values);
+}
+
+}  // namespace
+
+absl::StatusOr<std::map<std::string, Tensor>> ParseConstants(
+    absl::string_view text, const GraphDef& graph) {
+  std::map<std::string, Tensor> constants;
+  for (const std::string& binding : cli::SplitList(text, ';')) {
+    const size_t equals = binding.find('=');
+    if (equals == std::string::npos) {
+      return Invalid("--constant: expected NAME=VALUE, not '", binding, "'");
+    }
+    const absl::string_view whole = binding;
+    const absl::string_view name = absl::StripSuffix(
+        absl::StripAsciiWhitespace(whole.substr(0, equals)), ":0");
+    const absl::StatusOr<const NodeDef*> def = FindPlaceholder(name, graph);
+    absl::StatusOr<Tensor> value =
+        def.ok()
+            ? ParseValue(absl::StripAsciiWhitespace(whole.substr(equals + 1)),
+                         **def)
+            : def.status();
+    RETURN_IF_ERROR(InContext(value.status(), "--constant: '", name, "'"));
+    constants[std::string(name)] = *std::move(value);
+  }
+  return constants;
+}
+
+}  // namespace graft

@@ -1,0 +1,204 @@
+#include "tools/optimize/flags.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "gflags/gflags.h"
+#include "graph/input_shape.h"
+#include "graph/io/file.h"
+#include "optimizers/optimize.h"
+#include "tools/cli.h"
+#include "tools/report/terminal.h"
+
+DEFINE_string(output, "",
+              "FILE: Where to write the result: FILE.pb is binary, FILE.pbtxt "
+              "text, DIR/ a SavedModel and - standard output.");
+DEFINE_string(output_format, "",
+              "pb|pbtxt: The format, if the output's name does not say. For -, "
+              "it is text on a terminal and otherwise binary.");
+DEFINE_string(fetch, "",
+              "a:1,b: The outputs, which keep their names and ports. By "
+              "default, every node that nothing consumes.");
+DEFINE_string(feed, "",
+              "x:0,y: Tensors that the caller may feed, placeholders or not. "
+              "Nothing is assumed about their values.");
+DEFINE_string(input_shape, "",
+              "'x=1,224,224,3;y=batch,?': Narrows the shapes of placeholders. "
+              "A word names a size that is known only at run time.");
+DEFINE_string(
+    constant, "",
+    "'is_training=false;mean=0.5,0.4': Binds placeholders to values.");
+DEFINE_string(passes, "default",
+              "NAME,...: Passes and groups, in order; 'none' only converts.");
+DEFINE_string(skip, "", "NAME,...: Passes, groups or rules to leave out.");
+DEFINE_bool(list_passes, false, "Lists the groups, passes and rules.");
+DEFINE_string(float_math, "inference",
+              "exact|inference|fast: What may change in floating-point "
+              "results: nothing; also the rounding, as batch norms fold; or "
+              "also the handling of NaN, Inf and -0.");
+DEFINE_string(target, "portable",
+              "portable|tensorflow: Standard ops only, or TensorFlow's fused "
+              "CPU kernels as well.");
+DEFINE_string(signature, "",
+              "KEY: The signature to take from a SavedModel. By default, "
+              "serving_default or the only one.");
+DEFINE_string(tags, "",
+              "TAG,...: The graph to take from a SavedModel. By default, serve "
+              "or the only one.");
+DEFINE_string(
+    checkpoint, "",
+    "PREFIX: The values of a GraphDef's or MetaGraphDef's variables.");
+DEFINE_string(report, "", "FILE.json: Writes what changed, and why.");
+DEFINE_int64(max_rewrites, -1, "N: Stops after N rewrites, to bisect a fault.");
+
+namespace graft {
+namespace {
+
+constexpr cli::Program kProgram = {
+    .name = "graph_optimize",
+    .arguments = "INPUT --output=FILE [flags]",
+    .description =
+        "Makes a TensorFlow graph smaller and faster, with the same results.\n"
+        "INPUT is a GraphDef, a MetaGraphDef or a SavedModel; - is standard "
+        "input.\n",
+    .examples =
+        "  graph_optimize frozen.pb --fetch=logits --output=small.pb\n"
+        "  graph_optimize my_saved_model/ --output=model.pb "
+        "--report=names.json\n"
+        "  graph_optimize model.meta --checkpoint=model --fetch=y "
+        "--output=served/\n"
+        "  graph_optimize graph.pb --passes=none --output=graph.pbtxt\n",
+    .min_inputs = 0,
+};
+
+constexpr char kFreeze[] = "freeze";
+
+void CheckUsage(const absl::Status& status) {
+  if (!status.ok()) cli::ExitWithUsage(status.message());
+}
+
+template <typename T>
+T Choose(absl::string_view flag, absl::string_view value,
+         std::initializer_list<std::pair<absl::string_view, T>> choices) {
+  std::string words;
+  for (const auto& [word, meaning] : choices) {
+    if (absl::EqualsIgnoreCase(word, value)) return meaning;
+    absl::StrAppend(&words, words.empty() ? "" : ", ", word);
+  }
+  cli::ExitWithUsage(
+      absl::StrCat("--", flag, " is one of ", words, "; not '", value, "'"));
+}
+
+[[noreturn]] void ExitWithPasses() {
+  std::vector<PassListing> passes = ListPasses();
+  passes.insert(
+      std::ranges::find(passes, PassListing::Kind::kPass, &PassListing::kind),
+      {.name = kFreeze,
+       .summary = "Turns variables into constants, from a SavedModel "
+                  "or --checkpoint"});
+  cli::Print(PassTable(passes));
+  cli::Exit(cli::kSuccess);
+}
+
+std::optional<FileFormat> OutputFormat() {
+  if (FLAGS_output.empty()) cli::ExitWithUsage("--output=FILE is missing");
+  if (!FLAGS_output_format.empty()) {
+    return Choose<FileFormat>(
+        "output_format", FLAGS_output_format,
+        {{"pb", FileFormat::kBinary}, {"pbtxt", FileFormat::kText}});
+  }
+  if (FLAGS_output == kStandardStream) {
+    return isatty(STDOUT_FILENO) ? FileFormat::kText : FileFormat::kBinary;
+  }
+  if (FLAGS_output.ends_with('/') || IsFolder(FLAGS_output))
+    return std::nullopt;
+  const absl::StatusOr<FileFormat> format = FormatOfName(FLAGS_output);
+  CheckUsage(format.status());
+  return *format;
+}
+
+// Freezing is spelt like a pass, and goes with any pass that needs no
+// variables.
+void ParsePasses(Request& request) {
+  std::vector<std::string>& passes = request.options.passes;
+  passes = cli::SplitList(FLAGS_passes);
+  request.options.skip = cli::SplitList(FLAGS_skip);
+  if (passes.empty()) cli::ExitWithUsage("--passes is empty; try 'none'");
+  const bool converts = passes == std::vector<std::string>{"none"};
+  const bool marks = std::ranges::count(passes, "mark_initialized_variables");
+  const bool asked = std::erase(passes, kFreeze) > 0;
+  const bool skipped = std::erase(request.options.skip, kFreeze) > 0;
+  request.freeze = !skipped && (asked || !(converts || marks));
+  if (passes.empty()) passes = {"none"};
+}
+
+void ParseOptions(OptimizeOptions& options) {
+  options.fetches = cli::SplitList(FLAGS_fetch);
+  options.feeds = cli::SplitList(FLAGS_feed);
+  auto shapes = ParseInputShapes(FLAGS_input_shape);
+  CheckUsage(shapes.status());
+  options.input_shapes = *std::move(shapes);
+  options.float_math = Choose<FloatMath>("float_math", FLAGS_float_math,
+                                         {{"exact", FloatMath::kExact},
+                                          {"inference", FloatMath::kInference},
+                                          {"fast", FloatMath::kFast}});
+  options.target = Choose<Target>(
+      "target", FLAGS_target,
+      {{"portable", Target::kPortable}, {"tensorflow", Target::kTensorFlow}});
+  if (FLAGS_max_rewrites >= 0) {
+    options.max_rewrites = FLAGS_max_rewrites;
+  } else if (cli::IsSet("max_rewrites")) {
+    cli::ExitWithUsage("--max_rewrites must not be negative");
+  }
+  options.detailed_report = !FLAGS_report.empty();
+  CheckUsage(CheckOptions(options));
+}
+
+void CheckCombinations(const Request& request) {
+  if (!request.signature.empty() && !request.options.fetches.empty()) {
+    cli::ExitWithUsage("--signature and --fetch both choose the outputs");
+  }
+  if (!request.freeze && (!request.signature.empty() || !request.format)) {
+    cli::ExitWithUsage(absl::StrCat(
+        request.format ? "--signature" : "a SavedModel as --output",
+        " needs freezing; add 'freeze' to --passes"));
+  }
+  if (request.report.empty()) return;
+  if (request.report == request.output || request.report == request.input) {
+    cli::ExitWithUsage("--report needs a file of its own");
+  }
+  if (!absl::EndsWithIgnoreCase(request.report, ".json") &&
+      request.report != kStandardStream) {
+    cli::ExitWithUsage("the name of --report must end in .json");
+  }
+}
+
+}  // namespace
+
+Request ParseRequest(int argc, char** argv) {
+  const std::vector<std::string> inputs = cli::Start(kProgram, argc, argv);
+  if (FLAGS_list_passes) ExitWithPasses();
+  if (inputs.empty()) {
+    cli::ExitWithUsage(absl::StrCat("the input is missing; usage: ",
+                                    kProgram.name, " ", kProgram.arguments));
+  }
+  Request request = {.input = inputs[0],
+                     .output = FLAGS_output,
+                     .format = OutputFormat(),
+                     .report = FLAGS_report,
+                     .tags = cli::SplitList(FLAGS_tags),
+                     .signature = FLAGS_signature,
+                     .checkpoint = FLAGS_checkpoint,
+                     .constants = FLAGS_constant};
+  ParsePasses(request);
+  ParseOptions(request.options);
+  CheckCombinations(request);
+  return request;
+}
+
+}  // namespace graft

@@ -1,0 +1,40 @@
+// The steps of graph_optimize around Optimize. Each exits if it fails.
+#ifndef GRAFT_TOOLS_OPTIMIZE_JOB_H_
+#define GRAFT_TOOLS_OPTIMIZE_JOB_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "graph/io/model.h"
+#include "graph/variable_store.h"
+#include "optimizers/options.h"
+#include "optimizers/report.h"
+#include "tools/optimize/flags.h"
+#include "tools/report/json.h"
+
+namespace graft {
+
+// The input, ready for Optimize(std::move(model.graph), options).
+struct Job {
+  std::string name;  // For messages.
+  Model model;
+  OptimizeOptions options;
+  std::unique_ptr<VariableStore> variables;
+  // By signature key. Empty if no signature was used.
+  TensorNames inputs;
+  TensorNames outputs;
+  int64_t bytes_read = 0;
+};
+
+// Reads the input, and freezes it if there are values for its variables.
+Job Prepare(const Request& request);
+
+// These take the job with the optimized graph in its place.
+void WriteReport(const Request& request, const Job& job, const Report& report);
+// Returns the size in bytes. May take the model out of the job.
+int64_t WriteOutput(const Request& request, Job& job);
+
+}  // namespace graft
+
+#endif  // GRAFT_TOOLS_OPTIMIZE_JOB_H_

@@ -1,0 +1,26 @@
+// What graph_optimize tells a person at a terminal.
+#ifndef GRAFT_TOOLS_REPORT_TERMINAL_H_
+#define GRAFT_TOOLS_REPORT_TERMINAL_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/types/span.h"
+#include "optimizers/optimize.h"
+#include "optimizers/report.h"
+
+namespace graft {
+
+// The ops whose counts changed most, then the totals.
+std::string SizeTable(const Report& report, int64_t bytes_before,
+                      int64_t bytes_after);
+
+// "a, b, c and 7 more".
+std::string ShortList(absl::Span<const std::string> names);
+
+// A line for each, starting with its name.
+std::string PassTable(absl::Span<const PassListing> passes);
+
+}  // namespace graft
+
+#endif  // GRAFT_TOOLS_REPORT_TERMINAL_H_
