@@ -9,16 +9,6 @@
 namespace graft {
 namespace {
 
-std::vector<std::string> Callees(const FunctionDef& function,
-                                 const FunctionLibrary& library) {
-  std::vector<std::string> callees;
-  for (const NodeDef& def : function.node_def()) {
-    ForEachCallee(def, library,
-                  [&](const std::string& name) { callees.push_back(name); });
-  }
-  return callees;
-}
-
 // A depth-first walk of the call graph. `enter` says whether a function is new;
 // `leave` gets it, with its callees, once they are done.
 void WalkCalls(
@@ -34,7 +24,7 @@ void WalkCalls(
   std::vector<Frame> stack;
   const auto push = [&](const std::string& name) {
     const auto function = enter(name) ? library.Find(name) : nullptr;
-    if (function) stack.push_back({function, Callees(*function, library)});
+    if (function) stack.push_back({function, CalleesOf(*function, library)});
   };
   push(root);
   while (!stack.empty()) {
@@ -64,6 +54,26 @@ void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
   for (const std::string& name : names) visit(name);
 }
 
+std::vector<std::string> CalleesOf(const MutableGraphView& graph) {
+  std::vector<std::string> callees;
+  for (const Node node : graph.nodes()) {
+    if (!NamesFunctions(node)) continue;
+    ForEachCallee(node.def(), graph.library(),
+                  [&](const std::string& name) { callees.push_back(name); });
+  }
+  return callees;
+}
+
+std::vector<std::string> CalleesOf(const FunctionDef& function,
+                                 const FunctionLibrary& library) {
+  std::vector<std::string> callees;
+  for (const NodeDef& def : function.node_def()) {
+    ForEachCallee(def, library,
+                  [&](const std::string& name) { callees.push_back(name); });
+  }
+  return callees;
+}
+
 std::vector<std::string> ReachableFunctions(
     const FunctionLibrary& library, const std::vector<std::string>& roots) {
   std::vector<std::string> order;
@@ -81,8 +91,7 @@ std::vector<std::string> ReachableFunctions(
 
 Effect EffectAnalysis::Of(Node node) {
   Effect effect = node.traits().effect;
-  if (node.has_function_attrs() ||
-      node.info().kind == OpInfo::Kind::kFunction) {
+  if (NamesFunctions(node)) {
     ForEachCallee(node.def(), library_, [&](const std::string& name) {
       effect = std::max(effect, OfFunction(name));
     });

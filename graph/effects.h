@@ -7,15 +7,24 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "graph/function_library.h"
-#include "graph/node.h"
+#include "graph/mutable_graph_view.h"
 
 namespace graft {
+
+// Whether `node` calls a function, or has one in an attribute.
+inline bool NamesFunctions(Node node) {
+  return node.has_function_attrs() || node.info().kind == OpInfo::Kind::kFunction;
+}
 
 // Calls `visit` with the name of each function that `def` calls or passes on,
 // in a fixed order. A function named by an attribute may be missing.
 void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
                    absl::FunctionRef<void(const std::string&)> visit);
+
+// The same for all the nodes of a graph or a function, with repetitions.
+std::vector<std::string> CalleesOf(const MutableGraphView& graph);
+std::vector<std::string> CalleesOf(const FunctionDef& function,
+                                   const FunctionLibrary& library);
 
 // The functions of `library` that `roots` reach, themselves included, with
 // callees before their callers as far as recursion allows.

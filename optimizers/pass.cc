@@ -7,6 +7,7 @@
 #include "graph/status_macros.h"
 #include "optimizers/history.h"
 #include "optimizers/run.h"
+#include "optimizers/staging.h"
 
 namespace graft {
 namespace {
@@ -89,6 +90,30 @@ void PassContext::DeleteIfUnused(Node node) {
     history_->NoteRemoval(next);
     if (!graph_.DeleteNode(next).ok()) pending.resize(size);
   }
+}
+
+absl::Status PassContext::Delete(Node node) {
+  absl::InlinedVector<Node, 8> sources(node.controls().begin(),
+                                       node.controls().end());
+  for (const Output input : node.inputs()) sources.push_back(input.node());
+  history_->NoteRemoval(node);
+  RETURN_IF_ERROR(graph_.DeleteNode(node));
+  for (const Node source : sources) DeleteIfUnused(source);
+  return absl::OkStatus();
+}
+
+absl::Status PassContext::Replace(Node node, Node heir) {
+  for (int port = 0; port < node.num_outputs(); ++port) {
+    if (node.output(port).uses().empty()) continue;
+    RETURN_IF_ERROR(graph_.ReplaceUses(node.output(port), heir.output(port)));
+  }
+  RETURN_IF_ERROR(MoveControlUsers(graph_, node, {heir}));
+  history_->SetReplacement(heir);
+  if (!fetched_.contains(node)) return Delete(node);
+  const std::string name = node.name();
+  MovePin(node, heir);
+  RETURN_IF_ERROR(Delete(node));
+  return graph_.Rename(heir, name);
 }
 
 absl::Status PassContext::ForEachFunction(

@@ -58,6 +58,13 @@ class PassContext {
   // the nodes that only it used.
   void DeleteIfUnused(Node node);
 
+  // Deletes `node`, which nothing may use, whatever its effects; and then the
+  // nodes that only it used.
+  absl::Status Delete(Node node);
+  // Gives the users of `node` to `heir`, port by port, and deletes it. If it is
+  // fetched, `heir` takes its name.
+  absl::Status Replace(Node node, Node heir);
+
   // Calls `visit` on the body of each function, and stores the bodies that it
   // edits. Generic functions are left out, and so, with a warning, are
   // malformed ones.

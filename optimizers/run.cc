@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "optimizers/staging.h"
 
 namespace graft {
 
@@ -19,7 +20,20 @@ absl::Status Run::Poll() const {
   return absl::OkStatus();
 }
 
+bool Run::ChargeForCopy(const FunctionDef& function) {
+  const int64_t nodes = function.node_def_size() + 1;
+  int64_t bytes = 0;
+  for (const NodeDef& def : function.node_def()) bytes += StoredBytes(def);
+  if (nodes > budgets_.inlined_nodes || bytes > budgets_.inlined_bytes) {
+    return false;
+  }
+  budgets_.inlined_nodes -= nodes;
+  budgets_.inlined_bytes -= bytes;
+  return true;
+}
+
 void Run::EnterPass(absl::string_view name) {
+  if (!report_.passes.empty() && name == pass()) return;
   const auto [entry, added] =
       pass_index_.try_emplace(name, report_.passes.size());
   if (added) report_.passes.push_back({.name = std::string(name)});

@@ -38,6 +38,13 @@ class Run {
   EffectAnalysis& effects() { return effects_; }
   Budgets& budgets() { return budgets_; }
 
+  // Takes a copy of `function` out of the budgets, if they allow it.
+  bool ChargeForCopy(const FunctionDef& function);
+  // The names of functions made from others, by a key that says how.
+  absl::flat_hash_map<std::string, std::string>& derived_functions() {
+    return derived_functions_;
+  }
+
   bool IsSkipped(absl::string_view name) const {
     return skipped_.contains(name);
   }
@@ -81,6 +88,7 @@ class Run {
   size_t pass_ = 0;
   absl::flat_hash_map<std::string, size_t> pass_index_;
   absl::flat_hash_map<std::string, size_t> rule_index_;
+  absl::flat_hash_map<std::string, std::string> derived_functions_;
   // Passes repeat, but each thing is said once.
   absl::flat_hash_set<std::string> said_;
 };

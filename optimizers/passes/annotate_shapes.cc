@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "graph/status_macros.h"
-#include "shape/graph_shapes.h"
+#include "optimizers/shape_options.h"
 
 namespace graft {
 namespace {
@@ -19,7 +19,7 @@ bool CanAnnotate(Node node, const PassContext& context) {
 
 absl::Status Annotate(PassContext& context) {
   MutableGraphView& graph = context.graph();
-  GraphShapes shapes(graph, {.feeds = context.feeds()});
+  GraphShapes shapes(graph, ShapeOptionsFor(context));
   shapes.InferAll();
   for (const Node node : graph.nodes()) {
     if (!CanAnnotate(node, context)) continue;

@@ -1,0 +1,125 @@
+#include "optimizers/duplicates.h"
+
+#include <algorithm>
+
+#include "absl/hash/hash.h"
+
+namespace graft {
+namespace {
+
+// Nodes that hash alike but differ are rare. The cap keeps a graph that is made
+// of them linear.
+constexpr size_t kLongestBucket = 32;
+
+// Samples the elements, so that weights are read only when they may be equal.
+size_t HashOfConstant(Node node) {
+  constexpr int64_t kSamples = 32;
+  const absl::StatusOr<Tensor> value =
+      Tensor::Borrow(node.attrs()["value"].tensor());
+  if (!value.ok()) return 0;
+  size_t hash = absl::HashOf(value->dtype(), value->dims());
+  const size_t size = DTypeSize(value->dtype());
+  const int64_t count = value->num_elements();
+  const int64_t step = count / kSamples + 1;
+  for (int64_t i = count - 1; i >= 0; i -= step) {
+    const int64_t at = std::min(i, value->num_stored() - 1);
+    hash = size == 0
+               ? absl::HashOf(hash, value->data<std::string>()[at])
+               : absl::HashOf(hash, value->bytes().substr(at * size, size));
+  }
+  return hash;
+}
+
+size_t HashOf(Node node) {
+  size_t hash = absl::HashOf(&node.info());
+  if (node.op() == op::kConst) hash += HashOfConstant(node);
+  int position = 0;
+  for (const Output input : node.inputs()) {
+    hash += absl::HashOf(input, node.traits().commutative ? 0 : position++);
+  }
+  for (const Node source : node.controls()) hash += absl::HashOf(source);
+  return hash;
+}
+
+bool SameEdges(Node a, Node b, const MutableGraphView& graph) {
+  const bool swapped = a.traits().commutative && a.num_inputs() == 2 &&
+                       a.input(0) == b.input(1) && a.input(1) == b.input(0);
+  return (swapped || a.inputs() == b.inputs()) &&
+         a.controls().size() == b.controls().size() &&
+         std::ranges::all_of(a.controls(), [&](Node source) {
+           return graph.HasControl(b, source);
+         });
+}
+
+}  // namespace
+
+bool SameAttrs(Node a, Node b) {
+  return std::ranges::all_of(
+      a.info().signature.attr(), [&](const OpDef::AttrDef& attr) {
+        return SameAttr(a.attrs()[attr.name()], b.attrs()[attr.name()]);
+      });
+}
+
+DuplicateFinder::DuplicateFinder(const PassContext& context,
+                                 absl::Span<const Node> order)
+    : graph_(context.graph()) {
+  nodes_.reserve(order.size() / 2);
+  if (context.function() != nullptr) return;
+  // What a fed node needs runs only if it is not fed: a fetch of its own.
+  std::vector<Node> roots = context.fetches();
+  for (const Output feed : context.feeds()) {
+    if (feed.node().num_inputs() > 0) roots.push_back(feed.node());
+  }
+  too_many_fetches_ = roots.size() > 64;
+  if (roots.size() <= 1 || too_many_fetches_) return;
+  fetches_.resize(graph_.id_limit());
+  for (size_t i = 0; i < roots.size(); ++i) {
+    fetches_[roots[i].id()] = uint64_t{1} << i;
+  }
+  for (auto node = order.rbegin(); node != order.rend(); ++node) {
+    const uint64_t bits = fetches_[node->id()];
+    const auto reach = [&](Node source) {
+      if (!context.IsFed(source)) fetches_[source.id()] |= bits;
+    };
+    for (const Output input : node->inputs()) reach(input.node());
+    for (const Node source : node->controls()) reach(source);
+  }
+}
+
+Node DuplicateFinder::FindTwin(Node node) {
+  auto& bucket = nodes_[HashOf(node)];
+  bucket.erase(std::remove_if(bucket.begin(), bucket.end(),
+                              [](Node other) { return other.deleted(); }),
+               bucket.end());
+  for (const Node other : bucket) {
+    if (other != node && &other.info() == &node.info() &&
+        other.device() == node.device() && SameEdges(node, other, graph_) &&
+        SameAttrs(node, other)) {
+      return other;
+    }
+  }
+  if (bucket.size() < kLongestBucket) bucket.push_back(node);
+  return {};
+}
+
+Node DuplicateFinder::FindSameValue(Node node, const TensorInfo& info,
+                                    Guard guard, Node origin) {
+  if (too_many_fetches_ || !info.values ||
+      std::ranges::any_of(*info.values, &Dim::is_unknown) ||
+      std::ranges::none_of(*info.values, &Dim::is_symbol)) {
+    return {};
+  }
+  const uint64_t fetches = fetches_.empty() ? 1 : fetches_[origin.id()];
+  Value& earlier = values_[{info.dtype, info.shape.rank(), *info.values,
+                            guard.node, guard.port}];
+  // The earlier node may have other inputs, so it has to be one that runs
+  // anyway: a caller who fetches less may also feed less.
+  if (earlier.node && !earlier.node.deleted() && earlier.node != node &&
+      (fetches & ~earlier.fetches) == 0) {
+    return earlier.node;
+  }
+  earlier = {node, fetches};
+  return {};
+}
+
+}  // namespace graft

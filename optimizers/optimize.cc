@@ -1,0 +1,98 @@
+#include "optimizers/optimize.h"
+
+#include <limits>
+#include <utility>
+
+#include "google/protobuf/io/coded_stream.h"
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "graph/check.h"
+#include "graph/status_macros.h"
+#include "optimizers/endpoints.h"
+#include "optimizers/extensions.h"
+#include "optimizers/measure.h"
+#include "optimizers/pass_table.h"
+#include "optimizers/pipeline.h"
+#include "optimizers/run.h"
+#include "optimizers/staging.h"
+
+namespace graft {
+namespace {
+
+// In proportion to the graph, with room to spare for a small one. The figures
+// are in docs/limits.md.
+Budgets BudgetsFor(const MutableGraphView& graph) {
+  int64_t nodes = graph.num_nodes();
+  int64_t bytes = 0;
+  for (const Node node : graph.nodes()) {
+    if (node.op() == op::kConst) bytes += StoredBytes(node.def());
+  }
+  for (const auto& function : graph.library().functions()) {
+    nodes += function->node_def_size();
+    for (const NodeDef& def : function->node_def()) bytes += StoredBytes(def);
+  }
+  return {.constant_growth = (256 << 10) + bytes / 2 + 16 * nodes,
+          .fold_work = (int64_t{1} << 28) + 64 * bytes + 1024 * nodes,
+          .inlined_nodes = 50'000 + 16 * nodes,
+          .inlined_bytes = (16 << 20) + 4 * bytes};
+}
+
+}  // namespace
+
+absl::StatusOr<Optimized> Optimize(GraphDef graph,
+                                   const OptimizeOptions& options) {
+  const PassTable table(options.extensions);
+  ASSIGN_OR_RETURN(PassTable::Selection selection, table.Select(options));
+  const OpRegistry* custom_ops =
+      options.extensions ? &options.extensions->ops() : nullptr;
+  ASSIGN_OR_RETURN(MutableGraphView view,
+                   MutableGraphView::Create(std::move(graph), custom_ops));
+  RETURN_IF_ERROR(Validate(view));
+  ASSIGN_OR_RETURN(Endpoints endpoints, PrepareEndpoints(view, options));
+
+  Run run(options, view.library(), std::move(selection.skipped),
+          BudgetsFor(view));
+  PassContext main(run, view, nullptr, std::move(endpoints.fetches),
+                   std::move(endpoints.feeds));
+  Report& report = run.report();
+  report.fetches = std::move(endpoints.fetch_names);
+  report.before = Measure(main);
+  RETURN_IF_ERROR(RunPipeline(selection.passes, main));
+  report.after = Measure(main);
+  return Optimized{std::move(view).Release(), std::move(report)};
+}
+
+absl::StatusOr<std::string> OptimizeSerialized(absl::string_view graph,
+                                               const OptimizeOptions& options,
+                                               Report* report) {
+  constexpr size_t kLargest = std::numeric_limits<int>::max();
+  GraphDef parsed;
+  if (graph.size() > kLargest ||
+      !parsed.ParseFromArray(graph.data(), static_cast<int>(graph.size()))) {
+    return Invalid("the bytes are not a binary GraphDef");
+  }
+  ASSIGN_OR_RETURN(Optimized result, Optimize(std::move(parsed), options));
+  const size_t size = result.graph.ByteSizeLong();
+  if (size > kLargest) {
+    return absl::ResourceExhaustedError("the result is larger than 2 GiB");
+  }
+  std::string bytes(size, '\0');
+  {
+    google::protobuf::io::ArrayOutputStream array(bytes.data(),
+                                                  static_cast<int>(size));
+    google::protobuf::io::CodedOutputStream out(&array);
+    out.SetSerializationDeterministic(true);
+    result.graph.SerializeWithCachedSizes(&out);
+  }
+  if (report != nullptr) *report = std::move(result.report);
+  return bytes;
+}
+
+absl::Status CheckOptions(const OptimizeOptions& options) {
+  return PassTable(options.extensions).Select(options).status();
+}
+
+std::vector<PassListing> ListPasses(const Extensions* extensions) {
+  return PassTable(extensions).List();
+}
+
+}  // namespace graft

@@ -1,0 +1,171 @@
+// First-generation loops: variables that never change, and loops that never
+// run. A variable that nothing uses is a cycle that pruning removes.
+
+#include <algorithm>
+#include <optional>
+
+#include "graph/status_macros.h"
+#include "optimizers/ordering.h"
+#include "optimizers/passes/passes.h"
+#include "optimizers/passes/reachability.h"
+#include "optimizers/predicates.h"
+#include "optimizers/staging.h"
+
+namespace graft {
+namespace {
+
+// How much of a loop's condition is examined.
+constexpr size_t kLargestCondition = 64;
+
+// Enter -> Merge -> Switch -> ... -> NextIteration -> Merge
+struct Variable {
+  Node enter;
+  Node merge;
+  Node next;
+
+  static std::optional<Variable> Of(Node merge) {
+    if (merge.op() != op::kMerge || merge.num_inputs() != 2) return {};
+    for (int i = 0; i < 2; ++i) {
+      const Variable v = {merge.input(i).node(), merge,
+                          merge.input(1 - i).node()};
+      if (v.enter.op() == op::kEnter && !v.enter.attr<bool>("is_constant") &&
+          v.next.op() == op::kNextIteration) {
+        return v;
+      }
+    }
+    return {};
+  }
+
+  // The Switch by which the variable goes round unchanged, if it does.
+  Node UnchangedThrough() const {
+    const Output value = next.input(0);
+    const Node gate = value.node();
+    const bool unchanged = gate.op() == op::kSwitch && value.port() == 1 &&
+                           gate.input(0) == merge.output() &&
+                           gate.input(1).node().op() == op::kLoopCond;
+    return unchanged && next.controls().empty() && gate.controls().empty()
+               ? gate
+               : Node();
+  }
+};
+
+// All that `node` depends on in its first iteration, back to the Enter nodes.
+// None if that is too much, or includes a node that may be fed.
+std::optional<std::vector<Node>> FirstIteration(const PassContext& context,
+                                                Node node) {
+  std::vector<Node> found = {node};
+  for (size_t i = 0; i < found.size(); ++i) {
+    const Node user = found[i];
+    if (context.IsFed(user) ||
+        found.size() + user.inputs().size() + user.controls().size() >
+            kLargestCondition) {
+      return std::nullopt;
+    }
+    if (user.op() == op::kEnter) continue;
+    ForEachSource(user, [&](Node source) {
+      if (!IsBackEdge(source, user) && std::ranges::count(found, source) == 0) {
+        found.push_back(source);
+      }
+    });
+  }
+  return found;
+}
+
+// A variable that goes round unchanged enters once, as a constant of the loop.
+absl::Status MakeInvariant(PassContext& context, const Variable& v) {
+  const Node gate = v.UnchangedThrough();
+  if (!gate || !v.merge.controls().empty() ||
+      !v.merge.output(1).uses().empty() ||
+      std::ranges::any_of(Nodes{v.enter, v.merge, v.next, gate},
+                          [&](Node node) { return context.IsPinned(node); })) {
+    return absl::OkStatus();
+  }
+  // Another variable has to keep the iterations coming.
+  const auto condition = FirstIteration(context, gate.input(1).node());
+  const auto drives = [](Node node) {
+    const std::optional<Variable> other = Variable::Of(node);
+    return other && !other->UnchangedThrough();
+  };
+  if (!condition || std::ranges::none_of(*condition, drives) ||
+      !context.Allow("loops", v.merge)) {
+    return absl::OkStatus();
+  }
+  NodeDef def = CopyForNewInputs(v.enter);
+  def.set_name(v.enter.name() + "/invariant");
+  ASSIGN_OR_RETURN(
+      const Node invariant,
+      AddInferred(context.graph(), std::move(def), v.enter.inputs(),
+                  {{"is_constant", true}}, v.enter.controls()));
+  return context.Replace(v.merge, invariant);
+}
+
+bool FailsAtOnce(const PassContext& context, Node loop_cond) {
+  const auto initial_value = [&](Output tensor) -> std::optional<Tensor> {
+    const std::optional<Variable> v = Variable::Of(tensor.node());
+    const Node enter = v ? v->enter : tensor.node();
+    if (enter.op() != op::kEnter || tensor.port() != 0) return std::nullopt;
+    const Node value = enter.input(0).node();
+    if (value.op() != op::kConst || context.IsFed(value)) return std::nullopt;
+    absl::StatusOr<Tensor> result =
+        Tensor::Borrow(value.attrs()["value"].tensor());
+    return result.ok() ? std::optional(*result) : std::nullopt;
+  };
+  return EvaluatePredicate(loop_cond.input(0), context, initial_value) == false;
+}
+
+// The Exit of a loop whose condition fails at once gives the initial value.
+absl::Status BypassLoop(PassContext& context, Node exit) {
+  const Node gate = exit.input(0).node();
+  if (gate.op() != op::kSwitch || exit.input(0).port() != 0 ||
+      gate.input(0).port() != 0) {
+    return absl::OkStatus();
+  }
+  const Node loop_cond = gate.input(1).node();
+  const Node source = gate.input(0).node();
+  const std::optional<Variable> v = Variable::Of(source);
+  const Node enter = v ? v->enter : source;
+  if (enter.op() != op::kEnter || loop_cond.op() != op::kLoopCond ||
+      !FailsAtOnce(context, loop_cond)) {
+    return absl::OkStatus();
+  }
+  const auto is_plain = [&](Node node) {
+    return context.EffectOf(node) == Effect::kPure &&
+           (!node.traits().control_flow || node == exit || node == gate ||
+            node == loop_cond || node.op() == op::kEnter || Variable::Of(node));
+  };
+  const auto skipped = FirstIteration(context, exit);
+  if (!skipped || !std::ranges::all_of(*skipped, is_plain) ||
+      !context.Allow("loops", exit)) {
+    return absl::OkStatus();
+  }
+  Nodes controls;
+  for (const Node node : *skipped) {
+    if (node.op() != op::kEnter) continue;
+    controls.insert(controls.end(), node.controls().begin(),
+                    node.controls().end());
+    ASSIGN_OR_RETURN(controls.emplace_back(), AnchorOf(context, node.input(0)));
+  }
+  ASSIGN_OR_RETURN(
+      const Node heir,
+      AddInferred(
+          context.graph(),
+          MakeDef(exit.name() + "/initial", exit.device(), op::kIdentity),
+          enter.inputs(), {{"T", exit.attr<DataType>("T")}}, controls));
+  return context.Replace(exit, heir);
+}
+
+}  // namespace
+
+absl::Status SimplifyLoops(PassContext& context) {
+  for (const Node node : context.graph().nodes()) {
+    if (node.deleted() || !node.traits().control_flow) continue;
+    if (node.op() == op::kExit) {
+      RETURN_IF_ERROR(BypassLoop(context, node));
+    } else if (const std::optional<Variable> v = Variable::Of(node)) {
+      RETURN_IF_ERROR(MakeInvariant(context, *v));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

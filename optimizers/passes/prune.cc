@@ -1,0 +1,65 @@
+// Removes the nodes and functions that the fetches do not need.
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "graph/effects.h"
+#include "graph/status_macros.h"
+#include "optimizers/passes/passes.h"
+#include "optimizers/passes/reachability.h"
+
+namespace graft {
+namespace {
+
+absl::Status PruneNodes(PassContext& context) {
+  Needed needed(context.graph());
+  for (const Node node : context.fetches()) needed.Add(node);
+  for (const Output feed : context.feeds()) needed.Add(feed.node());
+  const FunctionBody* function = context.function();
+  if (function != nullptr) needed.AddEffects(context, *function);
+  const std::vector<Node> unused = needed.Rest(function != nullptr);
+  if (unused.empty() || !context.Allow("prune", {})) return absl::OkStatus();
+  return context.graph().DeleteNodes(unused);
+}
+
+// A function that stays keeps its gradient, so that it can still be trained.
+void PruneFunctions(PassContext& context) {
+  FunctionLibrary& library = context.graph().library();
+  std::vector<std::string> roots = CalleesOf(context.graph());
+  for (const auto& entry : library.gradients().registered_gradients()) {
+    roots.push_back(entry.gradient_func());
+  }
+  absl::flat_hash_set<std::string> used;
+  while (!roots.empty()) {
+    for (std::string& name : ReachableFunctions(library, roots)) {
+      used.insert(std::move(name));
+    }
+    roots.clear();
+    for (const GradientDef& entry : library.gradients().gradient()) {
+      if (used.contains(entry.function_name()) &&
+          used.insert(entry.gradient_func()).second) {
+        roots.push_back(entry.gradient_func());
+      }
+    }
+  }
+  std::vector<std::string> unused;
+  for (const auto& function : library.functions()) {
+    const std::string& name = function->signature().name();
+    if (!used.contains(name)) unused.push_back(name);
+  }
+  if (unused.empty() || !context.Allow("prune", {})) return;
+  for (const std::string& name : unused) library.Remove(name);
+}
+
+}  // namespace
+
+absl::Status Prune(PassContext& context) {
+  RETURN_IF_ERROR(PruneNodes(context));
+  if (context.function() == nullptr && context.graph().library().size() > 0) {
+    PruneFunctions(context);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

@@ -1,0 +1,67 @@
+// Marking the nodes that others depend on.
+#ifndef GRAFT_OPTIMIZERS_PASSES_REACHABILITY_H_
+#define GRAFT_OPTIMIZERS_PASSES_REACHABILITY_H_
+
+#include <vector>
+
+#include "optimizers/pass.h"
+
+namespace graft {
+
+// Calls `visit` on the source of each edge into `node`.
+template <typename Visitor>
+void ForEachSource(Node node, const Visitor& visit) {
+  for (const Output input : node.inputs()) visit(input.node());
+  for (const Node source : node.controls()) visit(source);
+}
+
+// A set of nodes that is closed under "depends on".
+class Needed {
+ public:
+  explicit Needed(const MutableGraphView& graph)
+      : graph_(graph), needed_(graph.id_limit()) {}
+
+  bool contains(Node node) const { return needed_[node.id()]; }
+
+  // Adds `root` and all that it depends on, and returns the nodes that are new.
+  const std::vector<Node>& Add(Node root) {
+    added_.clear();
+    const auto add = [this](Node node) {
+      if (contains(node)) return;
+      needed_[node.id()] = true;
+      added_.push_back(node);
+    };
+    add(root);
+    for (size_t i = 0; i < added_.size(); ++i) ForEachSource(added_[i], add);
+    return added_;
+  }
+
+  // What a function does even if no result depends on it.
+  void AddEffects(const PassContext& context, const FunctionBody& body) {
+    for (const Node node : body.control_results()) Add(node);
+    for (const Node node : graph_.nodes()) {
+      if (node.op() != op::k_Retval &&
+          context.EffectOf(node) == Effect::kWritesState) {
+        Add(node);
+      }
+    }
+  }
+
+  // The other nodes, apart from a function's arguments.
+  std::vector<Node> Rest(bool in_function) const {
+    std::vector<Node> rest = graph_.nodes();
+    std::erase_if(rest, [&](Node node) {
+      return contains(node) || (in_function && node.op() == op::k_Arg);
+    });
+    return rest;
+  }
+
+ private:
+  const MutableGraphView& graph_;
+  std::vector<bool> needed_;  // By id.
+  std::vector<Node> added_;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_PASSES_REACHABILITY_H_

@@ -1,0 +1,343 @@
+// Drops the arguments, results and loop variables that a call, If, Case or
+// While does not need. The functions may have other callers, so it makes new
+// ones and leaves the old to pruning.
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_join.h"
+#include "graph/check.h"
+#include "graph/ops/signature.h"
+#include "graph/status_macros.h"
+#include "optimizers/duplicates.h"
+#include "optimizers/history.h"
+#include "optimizers/inliner.h"
+#include "optimizers/ordering.h"
+#include "optimizers/passes/passes.h"
+#include "optimizers/passes/reachability.h"
+#include "optimizers/run.h"
+#include "optimizers/staging.h"
+
+namespace graft {
+namespace {
+
+constexpr absl::string_view kRule = "signatures";
+
+// A constant up to this size is copied into a loop though others use it too.
+constexpr int64_t kSmallConstant = 256;
+
+using Mask = std::vector<bool>;
+
+bool All(const Mask& mask) { return std::ranges::count(mask, false) == 0; }
+
+// A node that runs functions, and their bodies as they are being trimmed.
+class Trimmer {
+ public:
+  Trimmer(PassContext& context, Node node) : context_(context), node_(node) {}
+
+  absl::Status Trim() {
+    const bool is_loop =
+        node_.op() == op::kWhile || node_.op() == op::kStatelessWhile;
+    if (!Open(is_loop)) return absl::OkStatus();
+    for (int port = 0; port < node_.num_outputs(); ++port) {
+      keep_result_.push_back(!node_.output(port).uses().empty());
+      same_as_.push_back(port);
+    }
+    invariant_.resize(node_.num_outputs());
+    keep_arg_.resize(node_.num_inputs() - first_arg_);
+    if (is_loop) {
+      RETURN_IF_ERROR(SubstituteVariables());
+      FindNeededVariables();
+    } else {
+      FindNeededArguments();
+    }
+    if ((All(keep_arg_) && All(keep_result_)) ||
+        (is_loop && std::ranges::count(keep_arg_, true) == 0)) {
+      return absl::OkStatus();
+    }
+    return Rebuild(is_loop);
+  }
+
+ private:
+  // Opens the functions, the body first for a loop. False if they cannot be
+  // trimmed.
+  bool Open(bool is_loop) {
+    const Attrs attrs = node_.attrs();
+    std::vector<NameAttrList> functions;
+    if (is_loop) {
+      functions = {attrs["body"].func(), attrs["cond"].func()};
+    } else if (node_.op() == op::kIf || node_.op() == op::kStatelessIf) {
+      functions = {attrs["then_branch"].func(), attrs["else_branch"].func()};
+      first_arg_ = 1;
+    } else if (node_.op() == op::kCase || node_.op() == op::kStatelessCase) {
+      const auto& branches = attrs["branches"].list().func();
+      functions.assign(branches.begin(), branches.end());
+      first_arg_ = 1;
+    } else if (const auto callee = CalledFunction(node_)) {
+      functions = {*callee};
+    }
+    for (const NameAttrList& function : functions) {
+      absl::StatusOr<FunctionBody> body =
+          FunctionBody::Open(function, context_.graph());
+      const bool is_condition = is_loop && !bodies_.empty();
+      if (!body.ok() || !CanTrim(*body, is_condition)) return false;
+      bodies_.push_back(*std::move(body));
+    }
+    return !bodies_.empty();
+  }
+
+  bool CanTrim(const FunctionBody& body, bool is_condition) const {
+    const auto has_type = [](Output tensor, Node port) {
+      return BaseType(tensor.dtype()) == port.attr<DataType>("T");
+    };
+    // Converters recognize a function that implements an interface by it.
+    const Attrs attrs(body.original().attr());
+    const std::string& name = body.original().signature().name();
+    return std::ranges::equal(node_.inputs().subspan(first_arg_), body.args(),
+                              has_type) &&
+           std::ssize(body.results()) ==
+               (is_condition ? 1 : node_.num_outputs()) &&
+           !attrs.Find("_implements") && !attrs.Find("api_implements") &&
+           !context_.run().effects().IsRecursive(name) &&
+           Validate(body.view()).ok() && !ObstacleToCopying(context_, body);
+  }
+
+  // The op and the constant by which variable `i` advances: `i + 1`.
+  Node StepOf(int i) const {
+    const FunctionBody& body = bodies_[0];
+    const Node step = body.results()[i].input(0).node();
+    const bool simple = step.traits().elementwise && step.num_inputs() == 2 &&
+                        step.input(0) == body.args()[i].output() &&
+                        step.input(1).node().op() == op::kConst &&
+                        step.controls().empty() && !step.has_foreign_attrs();
+    return simple ? step : Node();
+  }
+
+  // Lets the bodies use a constant in place of a variable that is one, and the
+  // first of two variables that are always equal.
+  absl::Status SubstituteVariables() {
+    // Keyed by the initial value, and the op and the operand of the step.
+    absl::flat_hash_map<std::tuple<Output, const OpInfo*, Output>, int> firsts;
+    for (int i = 0; i < node_.num_inputs(); ++i) {
+      const Node result = bodies_[0].results()[i];
+      if (!result.controls().empty()) continue;
+      invariant_[i] = result.input(0) == bodies_[0].args()[i].output();
+      const Node step = StepOf(i);
+      if (!invariant_[i] && !step) continue;
+      const Node initial = node_.input(i).node();
+      const bool is_constant = invariant_[i] && initial.op() == op::kConst &&
+                               !context_.IsFed(initial) &&
+                               (initial.num_uses() == 1 ||
+                                StoredBytes(initial.def()) <= kSmallConstant);
+      const int first =
+          firsts
+              .try_emplace({node_.input(i), step ? &step.info() : nullptr,
+                            step ? step.input(1) : Output()},
+                           i)
+              .first->second;
+      if (!is_constant &&
+          (first == i || (step && !SameAttrs(step, StepOf(first))))) {
+        continue;
+      }
+      if (!is_constant) same_as_[i] = first;
+      for (FunctionBody& body : bodies_) {
+        Output value = body.args()[first];
+        if (is_constant) {
+          NodeDef def = CopyForNewInputs(initial);
+          def.set_name(body.args()[i].name() + "/value");
+          ASSIGN_OR_RETURN(value, AddInferred(body.view(), std::move(def), {}));
+        }
+        RETURN_IF_ERROR(body.view().ReplaceUses(body.args()[i], value));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  void FindNeededArguments() {
+    for (const FunctionBody& body : bodies_) {
+      Needed& needed = needed_.emplace_back(body.view());
+      needed.AddEffects(context_, body);
+      for (size_t i = 0; i < keep_result_.size(); ++i) {
+        if (keep_result_[i]) needed.Add(body.results()[i]);
+      }
+      for (size_t i = 0; i < keep_arg_.size(); ++i) {
+        if (needed.contains(body.args()[i])) keep_arg_[i] = true;
+      }
+    }
+  }
+
+  // A variable is needed if the outside, the condition, an effect or another
+  // needed variable uses it.
+  void FindNeededVariables() {
+    std::vector<int> pending;
+    const auto need = [&](int i) {
+      if (keep_arg_[i]) return;
+      keep_arg_[i] = true;
+      pending.push_back(i);
+    };
+    for (const FunctionBody& body : bodies_) {
+      needed_.emplace_back(body.view()).AddEffects(context_, body);
+    }
+    needed_[1].Add(bodies_[1].results()[0]);
+    for (int i = 0; i < std::ssize(keep_arg_); ++i) {
+      if (keep_result_[i] && !invariant_[i]) need(same_as_[i]);
+      if (needed_[0].contains(bodies_[0].args()[i]) ||
+          needed_[1].contains(bodies_[1].args()[i])) {
+        need(i);
+      }
+    }
+    while (!pending.empty()) {
+      const Node result = bodies_[0].results()[pending.back()];
+      pending.pop_back();
+      for (const Node node : needed_[0].Add(result)) {
+        if (node.op() == op::k_Arg) need(node.attr<int64_t>("index"));
+      }
+    }
+    keep_result_ = keep_arg_;
+  }
+
+  // Adds the trimmed function to the library, and returns its name.
+  absl::StatusOr<std::string> Store(size_t index, bool is_loop) {
+    FunctionBody& body = bodies_[index];
+    const OpDef& signature = body.original().signature();
+    // Equal calls share the result. A loop may have taken in its own constants.
+    const bool shareable = !is_loop && signature.attr_size() == 0;
+    std::string unshared;
+    std::string& name =
+        !shareable ? unshared
+                   : context_.run().derived_functions()[absl::StrCat(
+                         signature.name(), " ", absl::StrJoin(keep_arg_, ""),
+                         " ", absl::StrJoin(keep_result_, ""))];
+    FunctionLibrary& library = context_.graph().library();
+    if (library.Find(name) != nullptr) return name;
+
+    const bool is_condition = is_loop && index == 1;
+    std::vector<Node> unused = needed_[index].Rest(true);
+    std::erase_if(unused, [](Node node) { return node.op() == op::k_Retval; });
+    for (int i = std::ssize(keep_result_) - 1; i >= 0 && !is_condition; --i) {
+      if (!keep_result_[i]) RETURN_IF_ERROR(body.RemoveResult(i));
+    }
+    RETURN_IF_ERROR(body.view().DeleteNodes(unused));
+    for (int i = std::ssize(keep_arg_) - 1; i >= 0; --i) {
+      if (!keep_arg_[i]) RETURN_IF_ERROR(body.RemoveArg(i));
+    }
+    ASSIGN_OR_RETURN(FunctionDef function, body.ToFunctionDef());
+    // A function's name cannot have the slash of a generated one.
+    const std::string base =
+        absl::StrCat(absl::string_view(signature.name())
+                         .substr(0, signature.name().find(kTag)),
+                     kTag);
+    name = base;
+    for (int n = library.size(); library.Find(name) != nullptr; ++n) {
+      name = absl::StrCat(base, "_", n);
+    }
+    function.mutable_signature()->set_name(name);
+    RETURN_IF_ERROR(library.Add(std::move(function)));
+    return name;
+  }
+
+  // Points `def` at the new functions, and gives it their result types.
+  absl::Status Retarget(NodeDef& def, bool is_loop) {
+    AttrMap& attrs = *def.mutable_attr();
+    std::vector<NameAttrList> functions(bodies_.size());
+    for (size_t i = 0; i < bodies_.size(); ++i) {
+      ASSIGN_OR_RETURN(*functions[i].mutable_name(), Store(i, is_loop));
+    }
+    if (node_.info().kind == OpInfo::Kind::kFunction) {
+      def.set_op(functions[0].name());
+      for (const auto& attr : node_.info().signature.attr())
+        attrs.erase(attr.name());
+      return absl::OkStatus();
+    }
+    if (attrs.contains("branches")) {
+      attrs["branches"].mutable_list()->mutable_func()->Assign(
+          functions.begin(), functions.end());
+    } else if (functions.size() == 1) {
+      attrs["f"] = MakeAttr(functions[0]);
+    } else {
+      attrs[is_loop ? "body" : "then_branch"] = MakeAttr(functions[0]);
+      attrs[is_loop ? "cond" : "else_branch"] = MakeAttr(functions[1]);
+    }
+    const auto& old_shapes = node_.attrs()["output_shapes"].list().shape();
+    DTypes types;
+    AttrValue shapes = MakeAttr(Ints());
+    for (int port = 0; port < node_.num_outputs(); ++port) {
+      if (!keep_result_[port]) continue;
+      types.push_back(node_.output(port).dtype());
+      if (old_shapes.size() != node_.num_outputs()) continue;
+      *shapes.mutable_list()->add_shape() = old_shapes[port];
+    }
+    if (!is_loop) attrs["Tout"] = MakeAttr(types);
+    if (attrs.contains("output_shapes")) attrs["output_shapes"] = shapes;
+    return absl::OkStatus();
+  }
+
+  absl::Status Rebuild(bool is_loop) {
+    for (const FunctionBody& body : bodies_) {
+      if (!context_.run().ChargeForCopy(body.original()))
+        return absl::OkStatus();
+    }
+    if (!context_.Allow(kRule, node_)) return absl::OkStatus();
+    MutableGraphView& graph = context_.graph();
+    NodeDef def = CopyForNewInputs(node_);
+    def.set_name(node_.name() + "/trimmed");
+    RETURN_IF_ERROR(Retarget(def, is_loop));
+
+    Outputs inputs;
+    Nodes controls(node_.controls().begin(), node_.controls().end());
+    for (int i = 0; i < node_.num_inputs(); ++i) {
+      if (i < first_arg_ || keep_arg_[i - first_arg_]) {
+        inputs.push_back(node_.input(i));
+      } else {
+        ASSIGN_OR_RETURN(controls.emplace_back(),
+                         AnchorOf(context_, node_.input(i)));
+      }
+    }
+    ASSIGN_OR_RETURN(const Node heir,
+                     AddInferred(graph, std::move(def), inputs, {}, controls));
+    Outputs values(node_.num_outputs());
+    for (int port = 0, next = 0; port < node_.num_outputs(); ++port) {
+      if (keep_result_[port]) values[port] = heir.output(next++);
+      if (node_.output(port).uses().empty()) continue;
+      Output value = values[same_as_[port]];
+      if (invariant_[port]) {
+        ASSIGN_OR_RETURN(
+            value, AddOp(graph, node_.name() + "/invariant", node_.device(),
+                         op::kIdentity, {node_.input(port)}, {heir}));
+      }
+      RETURN_IF_ERROR(graph.ReplaceUses(node_.output(port), value));
+    }
+    return context_.Replace(node_, heir);
+  }
+
+  static constexpr char kTag[] = "_trimmed";
+
+  PassContext& context_;
+  const Node node_;
+  int first_arg_ = 0;  // The operand that is the functions' first argument.
+  std::vector<FunctionBody> bodies_;
+  std::vector<Needed> needed_;  // One for each body.
+  Mask keep_arg_;
+  Mask keep_result_;
+  Mask invariant_;            // Loop variables that never change.
+  std::vector<int> same_as_;  // The first loop variable that is always equal.
+};
+
+}  // namespace
+
+absl::Status TrimSignatures(PassContext& context) {
+  if (context.graph().library().size() == 0) return absl::OkStatus();
+  for (const Node node : context.graph().nodes()) {
+    if (node.deleted() || context.IsPinned(node) || node.has_foreign_attrs() ||
+        !NamesFunctions(node)) {
+      continue;
+    }
+    RETURN_IF_ERROR(context.run().Poll());
+    RETURN_IF_ERROR(Trimmer(context, node).Trim());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace graft

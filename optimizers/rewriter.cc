@@ -1,0 +1,198 @@
+// The Rewriter's side that rules see: matching and building.
+
+#include "optimizers/rewriter.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "optimizers/ordering.h"
+#include "optimizers/pass.h"
+#include "optimizers/staging.h"
+#include "shape/graph_shapes.h"
+
+namespace graft {
+namespace {
+
+// A name that has grown past this is replaced rather than extended.
+constexpr size_t kLongestName = 600;
+
+bool IsOneOf(Node node, std::initializer_list<Op> ops) {
+  return node && std::ranges::find(ops, node.op()) != ops.end();
+}
+
+}  // namespace
+
+Node Rewriter::Match(Output tensor) {
+  const Node node = tensor.node();
+  if (!node || node.traits().control_flow || context_.IsFed(node) ||
+      context_.EffectOf(node) != Effect::kPure || !DevicesAgree(node, root_)) {
+    return {};
+  }
+  matched_.push_back(node);
+  return node;
+}
+
+Node Rewriter::Match(Output tensor, Op op) { return Match(tensor, {op}); }
+
+Node Rewriter::Match(Output tensor, std::initializer_list<Op> ops) {
+  return IsOneOf(tensor.node(), ops) ? Match(tensor) : Node();
+}
+
+Node Rewriter::MatchSole(Output tensor) {
+  const Node node = tensor.node();
+  const bool sole = node && node.num_uses() == 1 && !context_.IsPinned(node);
+  return sole ? Match(tensor) : Node();
+}
+
+Node Rewriter::MatchSole(Output tensor, Op op) {
+  return MatchSole(tensor, {op});
+}
+
+Node Rewriter::MatchSole(Output tensor, std::initializer_list<Op> ops) {
+  return IsOneOf(tensor.node(), ops) ? MatchSole(tensor) : Node();
+}
+
+const TensorInfo& Rewriter::info(Output tensor) const {
+  static const TensorInfo kUnknown;
+  return tensor ? shapes_.info(tensor) : kUnknown;
+}
+
+std::optional<Tensor> Rewriter::Constant(Output tensor) {
+  const Node node = info(tensor).constant;
+  if (!node || node.deleted()) return std::nullopt;
+  absl::StatusOr<Tensor> value = Tensor::Borrow(node.attrs()["value"].tensor());
+  if (!value.ok()) return std::nullopt;
+  constants_read_.push_back(node);
+  return *std::move(value);
+}
+
+std::optional<Ints> Rewriter::IntsOf(Output tensor) {
+  if (const std::optional<Dims>& values = info(tensor).values) {
+    Ints ints;
+    for (const Dim value : *values) {
+      if (!value.known()) return std::nullopt;
+      ints.push_back(value.value());
+    }
+    return ints;
+  }
+  const std::optional<Tensor> value = Constant(tensor);
+  return value ? value->ToInts() : std::nullopt;
+}
+
+std::optional<int> Rewriter::Axis(Output tensor, int rank) {
+  const std::optional<Ints> axis = IntsOf(tensor);
+  if (!axis || axis->size() != 1 || (*axis)[0] < -rank || (*axis)[0] >= rank) {
+    return std::nullopt;
+  }
+  return ((*axis)[0] + rank) % rank;
+}
+
+std::optional<Ints> Rewriter::Permutation(Output tensor) {
+  std::optional<Ints> axes = IntsOf(tensor);
+  if (!axes || shape(tensor).rank() != 1) return std::nullopt;
+  Ints sorted = *axes;
+  std::ranges::sort(sorted);
+  for (int64_t i = 0; i < std::ssize(sorted); ++i) {
+    if (sorted[i] != i) return std::nullopt;
+  }
+  return axes;
+}
+
+std::optional<double> Rewriter::Uniform(Output tensor) {
+  const DataType dtype = tensor.dtype();
+  if (!IsFloating(dtype) && !IsInteger(dtype) && dtype != DT_BOOL) {
+    return std::nullopt;
+  }
+  if (Match(tensor, op::kZerosLike)) return 0;
+  if (Match(tensor, op::kOnesLike)) return 1;
+  if (const Node fill = Match(tensor, op::kFill)) tensor = fill.input(1);
+  if (const Node wide = Match(tensor, op::kBroadcastTo)) tensor = wide.input(0);
+  const std::optional<Tensor> value = Constant(tensor);
+  if (!value || !value->IsUniform()) return std::nullopt;
+  return value->DoubleAt(0);
+}
+
+bool Rewriter::FitsInto(Output small, Output large) const {
+  const Shape& s = shape(small);
+  const Shape& l = shape(large);
+  if (s.rank() == 0) return true;
+  if (!s.has_rank() || s.rank() > l.rank()) return false;
+  for (int i = 1; i <= s.rank(); ++i) {
+    const Dim size = s[s.rank() - i];
+    if (size != Dim(1) && !ProvablyEqual(size, l[l.rank() - i])) return false;
+  }
+  return true;
+}
+
+const OptimizeOptions& Rewriter::options() const { return context_.options(); }
+
+bool Rewriter::Allows(FloatMath mode) const {
+  const DataType dtype = root_.attr<DataType>("T");
+  return IsInteger(dtype) || dtype == DT_BOOL ||
+         (IsFloating(dtype) && options().float_math >= mode);
+}
+
+NoMatch Rewriter::Decline(absl::string_view reason) {
+  context_.Decline(rule_->name, root_, reason);
+  return kNoMatch;
+}
+
+bool Rewriter::IsEarlier(Node node) const {
+  return node != root_ && ordering_.IsKnown(node);
+}
+
+// An old name is never given to a tensor with another value: someone who
+// fetches it by mistake should get an error, not a wrong result.
+std::string Rewriter::StagedName(Node base) const {
+  return base.name().size() < kLongestName
+             ? absl::StrCat(base.name(), "/", rule_->name)
+             : rule_->name;
+}
+
+Node Rewriter::Stage(NodeDef def, absl::Span<const Output> inputs,
+                     AttrList attrs) {
+  if (std::ranges::count(options().decompose, def.op()) > 0) return {};
+  const absl::StatusOr<Node> node =
+      AddInferred(context_.graph(), std::move(def), inputs, attrs);
+  if (!node.ok()) return {};
+  shapes_.Update(*node);
+  return *node;
+}
+
+Node Rewriter::Add(Op op, absl::Span<const Output> inputs, AttrList attrs) {
+  return Add(OpName(op), inputs, attrs);
+}
+
+Node Rewriter::Add(absl::string_view custom_op, absl::Span<const Output> inputs,
+                   AttrList attrs) {
+  NodeDef def = MakeDef(StagedName(root_), root_.device(), op::kOther);
+  def.set_op(std::string(custom_op));
+  return Stage(std::move(def), inputs, attrs);
+}
+
+Node Rewriter::Like(Node node, absl::Span<const Output> inputs,
+                    AttrList attrs) {
+  if (!node) return {};
+  NodeDef def = CopyForNewInputs(node);
+  def.set_name(StagedName(node));
+  return Stage(std::move(def), inputs, attrs);
+}
+
+Node Rewriter::Const(Tensor value) {
+  return Stage(MakeConstDef(StagedName(root_) + "/value", root_.device(),
+                            std::move(value)),
+               {}, {});
+}
+
+Node Rewriter::IntVector(const Ints& values, DataType dtype) {
+  const auto too_wide = [](int64_t v) { return v != static_cast<int32_t>(v); };
+  if (dtype != DT_INT64 && std::ranges::any_of(values, too_wide)) return {};
+  return Const(Tensor::FromInts(dtype, {std::ssize(values)}, values));
+}
+
+Output Rewriter::Transpose(Output x, const Ints& permutation) {
+  if (std::ranges::is_sorted(permutation)) return x;
+  return Add(op::kTranspose, {x, IntVector(permutation)});
+}
+
+}  // namespace graft

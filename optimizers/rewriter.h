@@ -1,0 +1,157 @@
+// Local rules, and the Rewriter that makes them safe.
+#ifndef GRAFT_OPTIMIZERS_REWRITER_H_
+#define GRAFT_OPTIMIZERS_REWRITER_H_
+
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "graph/node.h"
+#include "graph/tensor.h"
+#include "optimizers/options.h"
+#include "shape/shape.h"
+
+namespace graft {
+
+class GraphShapes;
+class Ordering;
+class PassContext;
+class Rewriter;
+
+// What takes the place of a rule's root: a tensor for each of its outputs. An
+// output that nothing uses may be null. A new node with as many outputs as the
+// root replaces all of them.
+class Replacement {
+ public:
+  // No match.
+  Replacement() = default;
+  Replacement(Output tensor) : matched_(tensor), outputs_({tensor}) {}
+  Replacement(Node node) : Replacement(Output(node)) {}
+  explicit Replacement(Outputs tensors)
+      : matched_(true), outputs_(std::move(tensors)) {}
+
+  explicit operator bool() const { return matched_; }
+  const Outputs& outputs() const { return outputs_; }
+
+ private:
+  bool matched_ = false;
+  Outputs outputs_;
+};
+
+struct NoMatch {
+  operator Replacement() const { return {}; }
+};
+inline constexpr NoMatch kNoMatch;
+
+// A rule says only what it matches and what replaces it. Each must lower some
+// cost, so that rewriting ends.
+struct Rule {
+  // Which nodes the rule is tried on.
+  struct Roots {
+    std::vector<Op> ops;
+    std::vector<std::string> custom_ops;
+    bool elementwise = false;  // Every op with that trait.
+    bool all = false;
+    // Also nodes with effects, which the rule then has to keep.
+    bool with_effects = false;
+  };
+
+  std::string name;
+  Roots roots;
+  std::function<Replacement(Node root, Rewriter&)> apply;
+  std::string summary;
+  // The least mode in which the rule is tried.
+  FloatMath float_math = FloatMath::kExact;
+};
+
+// A rule's only access to the graph. The Rewriter keeps fetched names, control
+// dependencies, frames, deadness, types, shapes and devices, and drops a
+// replacement for which it cannot.
+class Rewriter {
+ public:
+  using AttrList = std::initializer_list<NamedAttr>;
+
+  Rewriter(PassContext& context, GraphShapes& shapes, Ordering& ordering)
+      : context_(context), shapes_(shapes), ordering_(ordering) {}
+
+  // Matching.
+
+  // The node behind `tensor`, or null if a rule may not look through it: it has
+  // an effect, may be fed, or runs on another device.
+  Node Match(Output tensor);
+  // The same, if its op is one of these.
+  Node Match(Output tensor, Op op);
+  Node Match(Output tensor, std::initializer_list<Op> ops);
+  // The same, if it also has no other use, and so goes away with the root.
+  Node MatchSole(Output tensor);
+  Node MatchSole(Output tensor, Op op);
+  Node MatchSole(Output tensor, std::initializer_list<Op> ops);
+
+  const Shape& shape(Output tensor) const { return info(tensor).shape; }
+  const TensorInfo& info(Output tensor) const;
+  // The value of a constant. It refers to the graph, so it must not be kept.
+  std::optional<Tensor> Constant(Output tensor);
+  // The elements of a small constant of integers.
+  std::optional<Ints> IntsOf(Output tensor);
+  // The one element of such a constant, as an axis below `rank`.
+  std::optional<int> Axis(Output tensor, int rank);
+  std::optional<Ints> Permutation(Output tensor);
+  // The value of every element, if `tensor` is known to hold only one.
+  std::optional<double> Uniform(Output tensor);
+  // Whether broadcasting `small` against `large` surely leaves its shape.
+  bool FitsInto(Output small, Output large) const;
+
+  const OptimizeOptions& options() const;
+  // Whether an identity of `mode` may be used on the root's type. Integers wrap
+  // around exactly, so for them it always may.
+  bool Allows(FloatMath mode) const;
+  // Records why the rule does not apply although it nearly does.
+  NoMatch Decline(absl::string_view reason);
+
+  // Building. Type attributes and list lengths follow from the operands. A node
+  // that is not valid comes back null, as does any node built on it.
+
+  Node Add(Op op, absl::Span<const Output> inputs, AttrList attrs = {});
+  Node Add(absl::string_view custom_op, absl::Span<const Output> inputs,
+           AttrList attrs = {});
+  // The op and attributes of `node`, on other operands.
+  Node Like(Node node, absl::Span<const Output> inputs, AttrList attrs = {});
+  Node Const(Tensor value);
+  Node IntVector(const Ints& values, DataType dtype = DT_INT32);
+  // Just `x` if the permutation moves nothing.
+  Output Transpose(Output x, const Ints& permutation);
+
+  // For the sweep; not part of the public interface.
+
+  PassContext& context() const { return context_; }
+  // Whether `node` comes before the root, so that a replacement may use it.
+  bool IsEarlier(Node node) const;
+  // Returns whether the root was replaced.
+  absl::StatusOr<bool> Apply(const Rule& rule, Node root);
+
+ private:
+  class Commit;
+
+  Node Stage(NodeDef def, absl::Span<const Output> inputs, AttrList attrs);
+  std::string StagedName(Node base) const;
+  bool IsStaged(Node node) const { return node.id() >= first_staged_; }
+  absl::Status DiscardStaged();
+
+  PassContext& context_;
+  GraphShapes& shapes_;
+  Ordering& ordering_;
+  const Rule* rule_ = nullptr;
+  Node root_;
+  int first_staged_ = 0;
+  absl::InlinedVector<Node, 8> matched_;
+  absl::InlinedVector<Node, 8> constants_read_;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_REWRITER_H_

@@ -1,0 +1,156 @@
+// Matrix products and Einsum absorb the transposes and reshapes around them.
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "optimizers/rules/operands.h"
+#include "optimizers/rules/rules.h"
+
+namespace graft {
+namespace {
+
+using enum Op;
+
+bool SwapsLastTwo(Ints permutation) {
+  if (permutation.size() < 2) return false;
+  std::swap(permutation.back(), permutation[permutation.size() - 2]);
+  return std::ranges::is_sorted(permutation);
+}
+
+const char* FlagName(Node product, int operand) {
+  if (product.op() == kMatMul) {
+    return operand == 0 ? "transpose_a" : "transpose_b";
+  }
+  return operand == 0 ? "adj_x" : "adj_y";
+}
+
+// A batched product's flags also conjugate, which is why complex types are out.
+bool CanAbsorb(Rewriter& r) { return r.Allows(FloatMath::kInference); }
+
+// MatMul(Transpose(a), b) => MatMul(a, b, transpose_a)
+Replacement TransposeIntoFlag(Node product, Rewriter& r) {
+  for (int i = 0; i < 2 && CanAbsorb(r); ++i) {
+    const auto t = AsTransposed(r.Match(product.input(i), kTranspose), r);
+    if (!t || !SwapsLastTwo(t->permutation)) continue;
+    const char* flag = FlagName(product, i);
+    return r.Like(product, WithInput(product, i, t->x),
+                  {{flag, !product.attr<bool>(flag)}});
+  }
+  return kNoMatch;
+}
+
+// Transpose(MatMul(a, b)) => MatMul(b, a, transpose_a, transpose_b)
+Replacement TransposeOfProduct(Node transpose, Rewriter& r) {
+  const Node product =
+      r.MatchSole(transpose.input(0), {kMatMul, kBatchMatMul, kBatchMatMulV2});
+  const std::optional<Transposed> t = AsTransposed(transpose, r);
+  if (!product || !t || !SwapsLastTwo(t->permutation) || !CanAbsorb(r)) {
+    return kNoMatch;
+  }
+  const char* a = FlagName(product, 0);
+  const char* b = FlagName(product, 1);
+  return r.Like(product, {product.input(1), product.input(0)},
+                {{a, !product.attr<bool>(b)}, {b, !product.attr<bool>(a)}});
+}
+
+// The labels of each operand and then of the result; none with an ellipsis.
+std::vector<std::string> LabelsOf(Node einsum) {
+  const auto equation = einsum.attr<absl::string_view>("equation");
+  if (absl::StrContains(equation, '.') || absl::StrContains(equation, ' ')) {
+    return {};
+  }
+  std::vector<std::string> labels =
+      absl::StrSplit(equation, absl::ByAnyChar(",>"));
+  if (std::ssize(labels) != einsum.num_inputs() + 1 || labels.size() < 2 ||
+      !labels[labels.size() - 2].ends_with('-')) {
+    return {};
+  }
+  labels[labels.size() - 2].pop_back();
+  return labels;
+}
+
+std::string Equation(const std::vector<std::string>& labels) {
+  return absl::StrJoin(labels.begin(), labels.end() - 1, ",") + "->" +
+         labels.back();
+}
+
+std::string Permuted(const std::string& labels, const Ints& permutation) {
+  std::string result;
+  for (const int64_t axis : permutation) result += labels[axis];
+  return result;
+}
+
+// Einsum(Transpose(x), y) => Einsum(x, y), with other labels.
+Replacement TransposeIntoEinsum(Node einsum, Rewriter& r) {
+  for (int i = 0; i < einsum.num_inputs() && CanAbsorb(r); ++i) {
+    const auto t = AsTransposed(r.MatchSole(einsum.input(i), kTranspose), r);
+    if (!t) continue;
+    std::vector<std::string> labels = LabelsOf(einsum);
+    if (labels.empty() || labels[i].size() != t->permutation.size()) break;
+    labels[i] = Permuted(labels[i], Inverse(t->permutation));
+    return r.Like(einsum, WithInput(einsum, i, t->x),
+                  {{"equation", Equation(labels)}});
+  }
+  return kNoMatch;
+}
+
+// Transpose(Einsum(x, y)) => Einsum(x, y), with other labels.
+Replacement TransposeOfEinsum(Node transpose, Rewriter& r) {
+  const Node einsum = r.MatchSole(transpose.input(0), kEinsum);
+  const std::optional<Transposed> t = AsTransposed(transpose, r);
+  if (!einsum || !t || !CanAbsorb(r)) return kNoMatch;
+  std::vector<std::string> labels = LabelsOf(einsum);
+  if (labels.empty() || labels.back().size() != t->permutation.size()) {
+    return kNoMatch;
+  }
+  labels.back() = Permuted(labels.back(), t->permutation);
+  return r.Like(einsum, einsum.inputs(), {{"equation", Equation(labels)}});
+}
+
+// BiasAdd(Reshape(MatMul(a, b)), c) => Reshape(BiasAdd(MatMul(a, b), c)). This
+// is a dense layer on more than two axes; its bias can now fuse and fold.
+Replacement BiasIntoProduct(Node add, Rewriter& r) {
+  const Node reshape = r.MatchSole(add.input(0), kReshape);
+  if (!reshape || IsChannelsFirst(add)) return kNoMatch;
+  const Node product = r.MatchSole(reshape.input(0), kMatMul);
+  const Shape& shape = r.shape(reshape);
+  if (!product || r.shape(product).rank() != 2 || shape.rank() < 2 ||
+      !ProvablyEqual(r.shape(product)[1], shape[shape.rank() - 1])) {
+    return kNoMatch;
+  }
+  return r.Like(reshape,
+                {r.Like(add, {product, add.input(1)}), reshape.input(1)});
+}
+
+}  // namespace
+
+std::vector<Rule> ContractionRules() {
+  return {
+      {"transpose_into_flag",
+       {{kMatMul, kBatchMatMul, kBatchMatMulV2}},
+       TransposeIntoFlag,
+       "MatMul(Transpose(a), b) => MatMul(a, b, transpose_a); not for floats "
+       "in exact mode"},
+      {"transpose_of_product",
+       {{kTranspose}},
+       TransposeOfProduct,
+       "Transpose(MatMul(a, b)) => MatMul(b, a) with flags; likewise"},
+      {"transpose_into_einsum",
+       {{kEinsum}},
+       TransposeIntoEinsum,
+       "Einsum(Transpose(x), y) => Einsum(x, y); likewise"},
+      {"transpose_of_einsum",
+       {{kTranspose}},
+       TransposeOfEinsum,
+       "Transpose(Einsum(x, y)) => Einsum(x, y); likewise"},
+      {"bias_into_product",
+       {{kBiasAdd}},
+       BiasIntoProduct,
+       "BiasAdd(Reshape(MatMul)) => Reshape(BiasAdd(MatMul))"},
+  };
+}
+
+}  // namespace graft

@@ -1,0 +1,119 @@
+#include "optimizers/rules/linear_layer.h"
+
+#include <limits>
+
+#include "Eigen/Core"
+#include "absl/strings/match.h"
+
+namespace graft {
+namespace {
+
+using enum Op;
+
+// `weights` is [any, channels, run]. One pass, since this is all of a model.
+template <typename T>
+std::optional<Tensor> ScaleWeights(const Tensor& weights,
+                                   const PerChannel& scale, int64_t run) {
+  using Array = Eigen::Array<T, Eigen::Dynamic, 1>;
+  const int64_t period = std::ssize(scale) * run;
+  Array factors(period);
+  for (int64_t i = 0; i < period; ++i)
+    factors[i] = static_cast<T>(scale[i / run]);
+  Tensor scaled(weights.dtype(), weights.dims());
+  const T* in = weights.data<T>().data();
+  T* out = scaled.mutable_data<T>().data();
+  // Sums of magnitudes, which also carry any NaN or Inf.
+  Array total = Array::Zero(period);
+  for (int64_t at = 0; at < weights.num_elements(); at += period) {
+    Eigen::Map<Array> row(out + at, period);
+    row = Eigen::Map<const Array>(in + at, period) * factors;
+    total += row.abs();
+  }
+  const bool vanishes = total.maxCoeff() < std::numeric_limits<T>::min();
+  if (!total.allFinite() || vanishes) return std::nullopt;
+  return scaled;
+}
+
+}  // namespace
+
+std::optional<LinearLayer> LinearLayer::Match(Output tensor, Rewriter& r) {
+  const Node node =
+      r.MatchSole(tensor, {kConv2D, kConv3D, kDepthwiseConv2dNative,
+                           kConv2DBackpropInput, kMatMul, kBatchMatMulV2});
+  if (!node || (tensor.dtype() != DT_FLOAT && tensor.dtype() != DT_DOUBLE)) {
+    return std::nullopt;
+  }
+  std::optional<Tensor> weights = r.Constant(node.input(1));
+  const bool is_product = node.op() == kMatMul || node.op() == kBatchMatMulV2;
+  const int weight_rank = is_product ? 2 : node.op() == kConv3D ? 5 : 4;
+  constexpr int64_t kMostExpanded = 1 << 16;
+  if (!weights || weights->rank() != weight_rank ||
+      weights->dtype() != tensor.dtype() || weights->num_elements() == 0 ||
+      (weights->is_compact() && weights->num_elements() > kMostExpanded)) {
+    return std::nullopt;
+  }
+  LinearLayer layer;
+  layer.node_ = node;
+  layer.weights_ = weights->Expanded();
+  layer.rank_ = std::max(weight_rank, r.shape(node).rank());
+  const bool first =
+      absl::StartsWith(node.attr<absl::string_view>("data_format"), "NC");
+  layer.channel_axis_ = first ? 1 : layer.rank_ - 1;
+  const int64_t last = weights->dims().back();
+  const int64_t before_last = weights->dim(weight_rank - 2);
+  if (node.op() == kConv2DBackpropInput || node.attr<bool>("transpose_b") ||
+      node.attr<bool>("adj_y")) {
+    layer.channels_ = before_last;
+    layer.run_ = last;
+  } else {
+    layer.channels_ =
+        node.op() == kDepthwiseConv2dNative ? before_last * last : last;
+  }
+  // A grouped transposed convolution has more channels than its filter shows.
+  const Shape& shape = r.shape(node);
+  if (node.op() == kConv2DBackpropInput &&
+      (shape.rank() != 4 ||
+       shape[layer.channel_axis_] != Dim(layer.channels_))) {
+    return std::nullopt;
+  }
+  return layer;
+}
+
+std::optional<PerChannel> LinearLayer::Broadcast(Output constant,
+                                                 Rewriter& r) const {
+  const std::optional<Tensor> value = r.Constant(constant);
+  if (!value || value->rank() > rank_) return std::nullopt;
+  for (int i = 0; i < value->rank(); ++i) {
+    const bool is_channel = i + rank_ - value->rank() == channel_axis_;
+    if (value->dim(i) != 1 && !(is_channel && value->dim(i) == channels_)) {
+      return std::nullopt;
+    }
+  }
+  PerChannel values(channels_);
+  for (int64_t c = 0; c < channels_; ++c) {
+    values[c] = value->DoubleAt(value->num_elements() == 1 ? 0 : c);
+  }
+  return values;
+}
+
+std::optional<PerChannel> LinearLayer::Vector(Output constant,
+                                              Rewriter& r) const {
+  const std::optional<Tensor> value = r.Constant(constant);
+  if (!value || value->dims() != Ints{channels_}) return std::nullopt;
+  PerChannel values(channels_);
+  for (int64_t c = 0; c < channels_; ++c) values[c] = value->DoubleAt(c);
+  return values;
+}
+
+Node LinearLayer::Scaled(const PerChannel& scale, Rewriter& r) const {
+  std::optional<Tensor> scaled =
+      weights_.dtype() == DT_FLOAT
+          ? ScaleWeights<float>(weights_, scale, run_)
+          : ScaleWeights<double>(weights_, scale, run_);
+  if (!scaled) return {};
+  Outputs inputs(node_.inputs().begin(), node_.inputs().end());
+  inputs[1] = r.Const(*std::move(scaled));
+  return r.Like(node_, inputs);
+}
+
+}  // namespace graft

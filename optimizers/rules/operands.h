@@ -1,0 +1,77 @@
+// Small helpers that rules of several topics share.
+#ifndef GRAFT_OPTIMIZERS_RULES_OPERANDS_H_
+#define GRAFT_OPTIMIZERS_RULES_OPERANDS_H_
+
+#include <array>
+#include <utility>
+
+#include "optimizers/rewriter.h"
+
+namespace graft {
+
+// The two operands of a binary op, in both orders.
+inline std::array<std::pair<Output, Output>, 2> BothOrders(Node node) {
+  return {{{node.input(0), node.input(1)}, {node.input(1), node.input(0)}}};
+}
+
+inline bool IsAdd(Node node) {
+  return node.op() == op::kAdd || node.op() == op::kAddV2;
+}
+
+inline Outputs InputsOf(Node node) {
+  return {node.inputs().begin(), node.inputs().end()};
+}
+
+inline Outputs WithInput(Node node, int index, Output input) {
+  Outputs inputs = InputsOf(node);
+  inputs[index] = input;
+  return inputs;
+}
+
+// A ConcatV2's operands are the pieces, and then the axis.
+inline absl::Span<const Output> Pieces(Node concat) {
+  return concat.inputs().first(concat.num_inputs() - 1);
+}
+inline Output AxisOf(Node concat) { return concat.inputs().back(); }
+
+inline bool IsChannelsFirst(Node node) {
+  return node.attr<absl::string_view>("data_format") == "NCHW";
+}
+
+// result[i] = values[indices[i]]
+inline Ints Gather(const Ints& values, const Ints& indices) {
+  Ints result;
+  for (const int64_t index : indices) result.push_back(values[index]);
+  return result;
+}
+
+inline Ints Inverse(const Ints& permutation) {
+  Ints inverse(permutation.size());
+  for (int64_t i = 0; i < std::ssize(permutation); ++i) {
+    inverse[permutation[i]] = i;
+  }
+  return inverse;
+}
+
+// The operand of a Transpose by a known permutation.
+struct Transposed {
+  Output x;
+  Ints permutation;
+};
+
+inline std::optional<Transposed> AsTransposed(Node transpose, Rewriter& r) {
+  if (!transpose) return std::nullopt;
+  std::optional<Ints> permutation = r.Permutation(transpose.input(1));
+  if (!permutation) return std::nullopt;
+  return Transposed{transpose.input(0), *std::move(permutation)};
+}
+
+// The amounts of a Pad that pads with zeros: before and after, for each axis.
+inline std::optional<Ints> ZeroPadding(Node pad, Rewriter& r) {
+  if (pad.op() == op::kPadV2 && r.Uniform(pad.input(2)) != 0) return {};
+  return r.IntsOf(pad.input(1));
+}
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_RULES_OPERANDS_H_

@@ -1,0 +1,23 @@
+// What shape inference may assume during a run.
+#ifndef GRAFT_OPTIMIZERS_SHAPE_OPTIONS_H_
+#define GRAFT_OPTIMIZERS_SHAPE_OPTIONS_H_
+
+#include "optimizers/extensions.h"
+#include "optimizers/pass.h"
+#include "shape/graph_shapes.h"
+
+namespace graft {
+
+inline ShapeOptions ShapeOptionsFor(const PassContext& context) {
+  const OptimizeOptions& options = context.options();
+  ShapeOptions result = {.feeds = context.feeds()};
+  if (options.extensions != nullptr) {
+    result.custom = &options.extensions->shape_functions();
+  }
+  if (context.function() == nullptr) result.input_shapes = options.input_shapes;
+  return result;
+}
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_SHAPE_OPTIONS_H_

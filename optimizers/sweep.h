@@ -1,0 +1,48 @@
+// One walk over a graph that does all the local work.
+#ifndef GRAFT_OPTIMIZERS_SWEEP_H_
+#define GRAFT_OPTIMIZERS_SWEEP_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/container/node_hash_map.h"
+#include "absl/status/status.h"
+#include "optimizers/pass.h"
+#include "optimizers/rewriter.h"
+
+namespace graft {
+
+// In topological order, for each node: inline it if it is a call, infer its
+// shape, try the rules for its op, and merge it with an equal node. The nodes
+// that this makes are visited next, so a chain of rewrites takes one sweep.
+class Sweep {
+ public:
+  static constexpr absl::string_view kInline = "inline";
+  static constexpr absl::string_view kCse = "cse";
+
+  // The steps are credited to passes of the names above.
+  void EnableInlining() { inlines_ = true; }
+  void EnableMerging() { merges_ = true; }
+  // Rules are tried in the order of their addition.
+  void AddRule(absl::string_view pass, const Rule& rule);
+
+  absl::Status Perform(PassContext& context);
+
+ private:
+  class Walk;
+  struct Entry {
+    absl::string_view pass;
+    const Rule* rule;
+  };
+
+  const std::vector<Entry>& RulesFor(const OpInfo& info);
+
+  bool inlines_ = false;
+  bool merges_ = false;
+  std::vector<Entry> rules_;
+  absl::node_hash_map<const OpInfo*, std::vector<Entry>> by_op_;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_OPTIMIZERS_SWEEP_H_
