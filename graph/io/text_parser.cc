@@ -7,6 +7,7 @@
 #include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/text_format.h"
+#include "graph/io/text_transcoder.h"
 #include "graph/io/wire.h"
 #include "graph/status_macros.h"
 
@@ -53,6 +54,7 @@ class TensorFlowTypes : public TextFormat::Finder {
 
 absl::Status ParseText(const FileContents& file, absl::string_view name,
                        Message& message) {
+  if (TryParsePlainText(file, message)) return absl::OkStatus();
   const absl::string_view text = file.bytes();
   if (std::ssize(text) > kMaxMessageBytes) {
     return Invalid(name, ": the file has ", HumanBytes(text.size()),
