@@ -13,6 +13,7 @@
 #include "graph/io/saved_model.h"
 #include "graph/status_macros.h"
 #include "optimizers/variables/endpoints.h"
+#include "optimizers/variables/initial_values.h"
 #include "optimizers/variables/plan_edits.h"
 #include "optimizers/variables/restores.h"
 #include "optimizers/variables/state.h"
@@ -23,21 +24,6 @@ namespace graft {
 namespace {
 
 using NodeSet = absl::flat_hash_set<Node>;
-
-// For a graph that does not name its initializer: what fills its static tables.
-std::vector<Node> TableInitializers(absl::Span<const Node> nodes) {
-  std::vector<Node> initializers;
-  for (const Node node : nodes) {
-    if (node.op() != op::kHashTable && node.op() != op::kHashTableV2) continue;
-    for (const Use& use : node.output().uses()) {
-      if (absl::StartsWith(use.node.op_name(), "InitializeTable") ||
-          absl::StartsWith(use.node.op_name(), "LookupTableImport")) {
-        initializers.push_back(use.node);
-      }
-    }
-  }
-  return initializers;
-}
 
 std::map<std::string, std::string> NamesByKey(TensorInfos& infos) {
   std::map<std::string, std::string> names;
@@ -72,7 +58,9 @@ class Freezer {
     RETURN_IF_ERROR(Validate(graph_));
     RETURN_IF_ERROR(FindLoaderNodes());
     RETURN_IF_ERROR(ChooseEndpoints());
+    AnalyseInitializer();
     PlanVariables();
+    RETURN_IF_ERROR(DropFrozenAssignments());
     RETURN_IF_ERROR(KeepState());
     const std::vector<Node> live = Ancestors(graph_, roots_);
     for (const Node node : live) {
@@ -144,22 +132,43 @@ class Freezer {
     return absl::OkStatus();
   }
 
-  // Decides which variables become constants. The initializer counts as a user
-  // if it shares any state with the outputs.
-  void PlanVariables() {
+  // The initializer matters only if it shares state with the outputs.
+  void AnalyseInitializer() {
     served_ = Ancestors(graph_, roots_);
     served_state_ = StateOpenedBy(graph_, served_);
     if (initializers_.empty()) initializers_ = TableInitializers(served_);
-    initialized_state_ =
-        StateOpenedBy(graph_, Ancestors(graph_, initializers_));
+    const std::vector<Node> nodes = Ancestors(graph_, initializers_);
+    initialized_state_ = StateOpenedBy(graph_, nodes);
     if (std::ranges::none_of(served_state_, [&](const auto& state) {
           return initialized_state_.contains(state.first);
         })) {
       initializers_.clear();
+      initialized_state_.clear();
+      return;
     }
+    std::vector<Node> fed;
+    for (const auto& [tensor, file] : assets_) fed.push_back(tensor.node());
+    initial_values_ = FindInitialValues(graph_, nodes, served_, fed);
+  }
+
+  // Whether the value that the initializer assigns can be frozen. In place of a
+  // random one, the saved one will do.
+  bool CanFreeze(const InitialValue& value) const {
+    return value.kind == InitialValue::Kind::kConstant ||
+           (value.kind == InitialValue::Kind::kRandom &&
+            restores_.Covers(value.assignment.input(0).node()));
+  }
+
+  // Decides which variables become constants.
+  void PlanVariables() {
     std::vector<Node> roots = roots_;
     roots.insert(roots.end(), initializers_.begin(), initializers_.end());
-    const std::vector<Node> nodes = Ancestors(graph_, roots);
+    std::vector<Node> nodes = Ancestors(graph_, roots);
+    NodeSet harmless;
+    for (const auto& [name, value] : initial_values_) {
+      if (CanFreeze(value)) harmless.insert(value.assignment);
+    }
+    std::erase_if(nodes, [&](Node node) { return harmless.contains(node); });
     for (const auto& [name, use] : StateOpenedBy(graph_, nodes)) {
       if (!IsVariable(use.op) || use.function.empty()) continue;
       kept_[name] =
@@ -186,6 +195,28 @@ class Freezer {
 
   bool IsFrozen(Node node) const {
     return IsVariable(node.op()) && !kept_.contains(StateName(node.def()));
+  }
+
+  absl::Status DropFrozenAssignments() {
+    std::vector<std::string> random;
+    for (const auto& [name, value] : initial_values_) {
+      const Node assignment = value.assignment;
+      if (kept_.contains(name) || !CanFreeze(value)) continue;
+      if (value.kind == InitialValue::Kind::kConstant) {
+        computed_[name] = assignment.input(1);
+        roots_.push_back(assignment.input(1).node());
+      } else if (served_state_.contains(name)) {
+        random.push_back(name);
+      }
+      RETURN_IF_ERROR(graph_.UpdateNode(
+          assignment, NodeLike(assignment.def(), op::kNoOp, {}), {}));
+    }
+    if (random.empty()) return absl::OkStatus();
+    result_.notes.push_back(
+        "The model's initializer overwrites these with random values on every "
+        "load; they are frozen with their saved values:" +
+        Listed(random));
+    return absl::OkStatus();
   }
 
   // What the outputs need and a bare graph cannot bring along, a line each.
@@ -290,10 +321,12 @@ class Freezer {
 
   // Appends to `steps` a node that restores `state` from constants.
   absl::Status Replay(Node state, std::vector<Node>& steps) {
-    const bool initialized =
-        !initializers_.empty() &&
-        initialized_state_.contains(StateName(state.def()));
-    if (initialized && !restores_.Covers(state)) return absl::OkStatus();
+    const std::string name = StateName(state.def());
+    const bool initialized = initialized_state_.contains(name);
+    if (initial_values_.contains(name) ||
+        (initialized && !restores_.Covers(state))) {
+      return absl::OkStatus();
+    }
     ASSIGN_OR_RETURN(std::optional<Restore> restore, FindRestore(state));
     if (!restore) {
       if (IsVariable(state.op())) {
@@ -328,6 +361,11 @@ class Freezer {
   }
 
   absl::Status AddWeight(Node variable) {
+    const auto computed = computed_.find(StateName(variable.def()));
+    if (computed != computed_.end()) {
+      weights_.AddComputed(variable, computed->second);
+      return absl::OkStatus();
+    }
     if (!plan_.read.contains(variable.id())) {
       weights_.AddUnread(variable);
       return absl::OkStatus();
@@ -409,6 +447,7 @@ class Freezer {
   std::vector<Node> initializers_;
   std::vector<std::pair<Output, std::string>> assets_;
   std::map<std::string, StateUse> initialized_state_;
+  std::map<std::string, InitialValue> initial_values_;
 
   // What the outputs need.
   Endpoints endpoints_;
@@ -416,8 +455,9 @@ class Freezer {
   std::vector<Node> served_;
   std::map<std::string, StateUse> served_state_;
 
-  // Why a variable stays one, by StateName.
+  // By StateName: why a variable stays one, or the tensor that it equals.
   std::map<std::string, std::string> kept_;
+  std::map<std::string, Output> computed_;
   ValuePlan plan_;
 };
 

@@ -45,8 +45,9 @@ absl::StatusOr<Checkpoint::Info> Weights::Add(const std::string& name,
                                               const CheckpointKey& key) {
   RETURN_IF_ERROR(checkpoint().status());
   ASSIGN_OR_RETURN(Checkpoint::Info info, checkpoint_->Describe(key));
-  weights_[name] = {info.dtype, key};
-  if (first_with_key_.emplace(key, name).second) {
+  const auto [first, is_new] = first_with_key_.emplace(key, name);
+  weights_[name] = {info.dtype, key, is_new ? "" : first->second};
+  if (is_new) {
     num_bytes_ = std::min(num_bytes_ + info.bytes, int64_t{1} << 60);
   }
   return info;
@@ -71,6 +72,10 @@ absl::Status Weights::AddVariable(Node variable, const CheckpointKey& key) {
                  "]; is that the checkpoint of another model?");
 }
 
+void Weights::AddComputed(Node variable, Output value) {
+  weights_[variable.name()] = {value.dtype(), std::nullopt, value.name()};
+}
+
 void Weights::AddUnread(Node variable) {
   weights_[variable.name()] = {variable.attr<DataType>("dtype")};
 }
@@ -80,14 +85,13 @@ absl::Status Weights::Fill(
   for (NodeDef& def : *graph.mutable_node()) {
     const auto found = weights_.find(def.name());
     if (found == weights_.end()) continue;
-    const auto& [dtype, key] = found->second;
+    const auto& [dtype, key, same_as] = found->second;
     NodeDef filled;
-    if (!key) {
-      filled = ZerosLike(def, dtype);
-    } else if (const std::string& first = first_with_key_[*key];
-               first != def.name()) {
+    if (!same_as.empty()) {
       filled = NodeLike(def, op::kIdentity, {{"T", dtype}});
-      filled.add_input(first);
+      filled.add_input(same_as);
+    } else if (!key) {
+      filled = ZerosLike(def, dtype);
     } else {
       if (progress) progress(key->name);
       absl::StatusOr<Tensor> value = checkpoint_->Read(*key);

@@ -31,6 +31,8 @@ class Weights {
                                        const CheckpointKey& key);
   // The same for a variable's own node. Its type and shape must fit.
   absl::Status AddVariable(Node variable, const CheckpointKey& key);
+  // For a variable whose value is a tensor of the graph.
+  void AddComputed(Node variable, Output value);
   // For a variable that is passed around but never read.
   void AddUnread(Node variable);
 
@@ -44,12 +46,13 @@ class Weights {
   struct Weight {
     DataType dtype = DT_INVALID;
     std::optional<CheckpointKey> key;
+    std::string same_as;  // A tensor of the graph.
   };
 
   std::string path_;
   std::optional<Checkpoint> checkpoint_;
   absl::flat_hash_map<std::string, Weight> weights_;  // By node name.
-  // A tensor is stored once; later nodes are its Identities.
+  // A saved tensor is stored only once.
   std::map<CheckpointKey, std::string> first_with_key_;
   int64_t num_bytes_ = 0;
 };
