@@ -193,6 +193,8 @@ Result AddN(KernelContext& c) {
   if (c.num_inputs() == 0) return Invalid("there is nothing to add");
   Result sum = c.input(0);
   for (const Tensor& x : c.inputs().subspan(1)) {
+    std::optional<ScratchScope> replaced_by_next_sum;
+    if (&x != &c.inputs().back()) replaced_by_next_sum.emplace(c);
     if (x.dims() != c.input(0).dims()) return Mismatch(c.input(0), x);
     sum = Add(c, sum, x);
   }

@@ -123,6 +123,12 @@ Tensor Highest(DataType dtype) {
   return Tensor::FromInts(dtype, {}, {INT64_MAX >> unused_bits});
 }
 
+bool AllFinite(const Tensor& x) {
+  return !IsFloating(x.dtype()) ||
+         std::ranges::all_of(Converted(x, DT_DOUBLE).data<double>(),
+                             [](double value) { return std::isfinite(value); });
+}
+
 Result Cast(KernelContext& c, Operand x, DataType dtype) {
   if (!x.ok()) return x.error();
   if (x->dtype() == dtype) return *x;

@@ -27,6 +27,9 @@ Tensor Widened(const Tensor& x);
 Tensor Lowest(DataType dtype);
 Tensor Highest(DataType dtype);
 
+// Whether no element is a NaN or an infinity.
+bool AllFinite(const Tensor& x);
+
 // The Cast op: Converted, with its conditions checked and the budget charged.
 Result Cast(KernelContext& c, Operand x, DataType dtype);
 

@@ -126,8 +126,9 @@ const KernelEntry* FindKernel(Op op) {
   static const auto kByOp = [] {
     std::array<const KernelEntry*, kNumBuiltinOps + 1> by_op = {};
     for (const KernelTable table :
-         {BinaryKernels(), IndexKernels(), MatrixKernels(), NetworkKernels(),
-          ReductionKernels(), ShapeKernels(), SliceKernels(), UnaryKernels()}) {
+         {BinaryKernels(), ImageKernels(), IndexKernels(), MatrixKernels(),
+          NetworkKernels(), ReductionKernels(), ShapeKernels(), SliceKernels(),
+          UnaryKernels()}) {
       for (const KernelEntry& entry : table) {
         by_op[static_cast<int>(entry.op)] = &entry;
       }

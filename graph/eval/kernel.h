@@ -16,6 +16,10 @@
 
 namespace graft {
 
+namespace eval {
+class ScratchScope;
+}  // namespace eval
+
 // What evaluation may still use. Both are checked before anything is allocated
 // or computed, and a shortage gives kResourceExhausted.
 struct EvalBudget {
@@ -58,6 +62,8 @@ class KernelContext {
   absl::StatusOr<Tensor> Expand(const Tensor& tensor);
 
  private:
+  friend class eval::ScratchScope;
+
   int64_t BytesPerString();
 
   const Attrs& attrs_;

@@ -27,6 +27,7 @@ struct KernelEntry {
 using KernelTable = absl::Span<const KernelEntry>;
 
 KernelTable BinaryKernels();
+KernelTable ImageKernels();
 KernelTable IndexKernels();
 KernelTable MatrixKernels();
 KernelTable NetworkKernels();

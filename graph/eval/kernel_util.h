@@ -36,6 +36,21 @@ class Operand {
   const absl::Status* error_ = nullptr;
 };
 
+// Gives back the bytes charged during its life, for a step of a loop whose
+// tensors are gone, or replace others, by the end of it.
+class ScratchScope {
+ public:
+  explicit ScratchScope(KernelContext& c)
+      : budget_(c.budget_), bytes_(budget_.bytes) {}
+  ScratchScope(const ScratchScope&) = delete;
+  ScratchScope& operator=(const ScratchScope&) = delete;
+  ~ScratchScope() { budget_.bytes = bytes_; }
+
+ private:
+  EvalBudget& budget_;
+  int64_t bytes_;
+};
+
 // The tensors, or the first error among them.
 Results Collect(Result only);
 Results Collect(std::initializer_list<Operand> operands);

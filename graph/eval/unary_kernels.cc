@@ -84,8 +84,8 @@ Result CastOp(KernelContext& c, Operand x) {
 }
 
 Result CheckNumerics(KernelContext& c, Operand x) {
-  ASSIGN_OR_RETURN(const Tensor finite, GRAFT_CMATH(isfinite)(c, x));
-  if (std::ranges::count(finite.bytes(), 0) == 0) return *x;
+  RETURN_IF_ERROR(c.Spend(x->num_stored()));
+  if (AllFinite(*x)) return *x;
   return Invalid(c.attr<absl::string_view>("message"),
                  ": the tensor has a NaN or an infinity");
 }

@@ -1,0 +1,453 @@
+#include "graph/eval/interpreter.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "graph/eval/kernel_table.h"
+#include "graph/eval/plan.h"
+#include "graph/eval/state_ops.h"
+#include "graph/function_body.h"
+#include "graph/names.h"
+
+namespace graft::eval {
+namespace {
+
+using Outcome = absl::StatusOr<Values>;
+using State = Value::State;
+
+// Whether a node runs, is dead, or is never reached, by TensorFlow's rules.
+State StateOf(const Plan::Step& step, const Values& slots) {
+  const auto count = [&](const std::vector<int>& edges, State state) {
+    return std::ranges::count(edges, state,
+                              [&](int slot) { return slots[slot].state; });
+  };
+  if (count(step.controls, State::kAbsent) > 0) return State::kAbsent;
+  if (IsMerge(step.node)) {
+    if (count(step.inputs, State::kLive) > 0) return State::kLive;
+    // A dead Enter is enough, since the loop's back edge will never deliver.
+    for (int i = 0; i < step.node.num_inputs(); ++i) {
+      if (IsEnter(step.node.input(i).node()) &&
+          slots[step.inputs[i]].state == State::kDead) {
+        return State::kDead;
+      }
+    }
+    return count(step.inputs, State::kAbsent) > 0 ? State::kAbsent
+                                                  : State::kDead;
+  }
+  if (count(step.inputs, State::kAbsent) > 0) return State::kAbsent;
+  const bool dead =
+      count(step.inputs, State::kDead) + count(step.controls, State::kDead) > 0;
+  return dead && step.node.op() != op::kControlTrigger ? State::kDead
+                                                       : State::kLive;
+}
+
+bool TakesReference(Node node, int index) {
+  const auto& args = node.info().signature.input_arg();
+  return !args.empty() && args[0].is_ref() && (index == 0 || IsMerge(node));
+}
+
+// How If and While read a condition of any type.
+absl::StatusOr<bool> Truth(const Tensor& x) {
+  if (x.rank() > 0) return x.num_elements() > 0;
+  if (x.dtype() == DT_STRING) return !x.data<std::string>()[0].empty();
+  if (!IsFloating(x.dtype()) && !IsInteger(x.dtype()) && x.dtype() != DT_BOOL) {
+    return Unsupported(x.dtype());
+  }
+  return x.DoubleAt(0) != 0;
+}
+
+// The one of `count` branches that `index` selects; the last is the default.
+absl::StatusOr<int> Branch(const Tensor& index, int count) {
+  ASSIGN_OR_RETURN(const int64_t value, IntScalar(index));
+  if (count == 0) return Invalid("there are no branches");
+  return value >= 0 && value < count ? static_cast<int>(value) : count - 1;
+}
+
+Outcome Switch(Node node, const Values& inputs) {
+  const Tensor& selector = inputs[1].tensor;
+  if (selector.rank() != 0) return BadShape("the predicate", selector);
+  int taken = selector.DoubleAt(0) != 0 ? 1 : 0;
+  if (node.op() == op::k_SwitchN) {
+    ASSIGN_OR_RETURN(taken, Branch(selector, node.num_outputs()));
+  }
+  Values outputs(node.num_outputs(), {State::kDead});
+  outputs[taken] = inputs[0];
+  return outputs;
+}
+
+Values Merge(const Values& inputs) {
+  const auto live = std::ranges::find_if(inputs, &Value::live);
+  const auto index = static_cast<int32_t>(live - inputs.begin());
+  return {*live, Value::Of(Tensor::Scalar(index))};
+}
+
+Outcome Const(Node node) {
+  ASSIGN_OR_RETURN(Tensor value,
+                   Tensor::Borrow(node.attrs()["value"].tensor()));
+  if (value.dtype() != node.output().dtype()) {
+    return Invalid("the value is of type ", DTypeName(value.dtype()));
+  }
+  RETURN_IF_ERROR(Extent(value.dims()).status());
+  return Values{Value::Of(std::move(value))};
+}
+
+class Interpreter {
+ public:
+  Interpreter(const MutableGraphView& view, const ExecuteOptions& options)
+      : view_(view), options_(options), budget_(options.budget) {}
+
+  // Returns the values of the plan's fetches. They must not outlive `this`.
+  Outcome Run(const Plan& plan, Values feeds) {
+    RETURN_IF_ERROR(CountSteps(1));
+    Values slots = std::move(feeds);
+    slots.resize(plan.num_slots);
+    RETURN_IF_ERROR(RunFrame(plan, plan.frames[0], slots));
+    Values results;
+    for (const int slot : plan.fetches) results.push_back(slots[slot]);
+    return results;
+  }
+
+ private:
+  struct Function {
+    FunctionBody body;
+    Plan plan;
+  };
+
+  absl::Status CountSteps(int64_t count) {
+    steps_ += count;
+    if (steps_ <= options_.max_steps) return absl::OkStatus();
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the run takes more than ", options_.max_steps, " steps"));
+  }
+
+  absl::Status RunFrame(const Plan& plan, const Plan::Frame& frame,
+                        Values& slots) {
+    const absl::Cleanup leave = [this] { --depth_; };
+    if (++depth_ > options_.max_depth) {
+      return absl::ResourceExhaustedError(absl::StrCat(
+          "calls and loops nest more than ", options_.max_depth, " deep"));
+    }
+    const auto deliver = [&](const Plan::Step& step, const Value& value) {
+      slots[step.slot] = {value.state};
+      slots[step.slot + 1] = value;
+    };
+    for (const Plan::Step& exit : frame.exits) deliver(exit, {});
+    for (const Plan::Step& next : frame.next_iterations) deliver(next, {});
+    for (bool again = true; again;) {
+      RETURN_IF_ERROR(CountSteps(std::ssize(frame.steps)));
+      std::vector<std::pair<const Plan::Step*, Value>> carried;
+      for (const Plan::Step& step : frame.steps) {
+        if (!step.node) {
+          RETURN_IF_ERROR(RunFrame(plan, plan.frames[step.frame], slots));
+          continue;
+        }
+        const State state = StateOf(step, slots);
+        ASSIGN_OR_RETURN(Values outputs, RunStep(step, state, slots));
+        if (IsNextIteration(step.node)) {
+          if (state == State::kLive) carried.emplace_back(&step, outputs[0]);
+        } else if (!IsExit(step.node) || state > slots[step.slot].state) {
+          // An Exit is dead only if it is live in no iteration.
+          slots[step.slot] = {state};
+          std::ranges::move(outputs, slots.begin() + step.slot + 1);
+        }
+      }
+      for (const Plan::Step& enter : frame.enters) {
+        if (!enter.node.attr<bool>("is_constant")) deliver(enter, {});
+      }
+      for (const Plan::Step& next : frame.next_iterations) deliver(next, {});
+      for (const auto& [next, value] : carried) deliver(*next, value);
+      again = !carried.empty();
+    }
+    return absl::OkStatus();
+  }
+
+  Outcome RunStep(const Plan::Step& step, State state, Values& slots) {
+    const Node node = step.node;
+    if (state != State::kLive) return Values(node.num_outputs(), {state});
+    const auto run = [&]() -> Outcome {
+      Values inputs;
+      for (int i = 0; i < node.num_inputs(); ++i) {
+        Value& input = inputs.emplace_back(slots[step.inputs[i]]);
+        if (input.is_reference && !TakesReference(node, i)) {
+          ASSIGN_OR_RETURN(input, ReadVariable(input));
+        }
+      }
+      for (const int slot : step.last_uses) slots[slot] = {};
+      Outcome outputs = RunNode(node, std::move(inputs));
+      if (!outputs.ok() || std::ssize(*outputs) == node.num_outputs()) {
+        return outputs;
+      }
+      return Invalid("got ", outputs->size(), " results for ",
+                     node.num_outputs(), " outputs");
+    };
+    Outcome outputs = run();
+    // Nested calls that use up a limit would repeat their name at every level.
+    if (outputs.ok() ||
+        (depth_ > 1 && absl::IsResourceExhausted(outputs.status()))) {
+      return outputs;
+    }
+    return InContext(outputs.status(), "node '", node.name(), "' (",
+                     node.op_name(), ")");
+  }
+
+  Outcome RunNode(Node node, Values inputs) {
+    switch (node.op()) {
+      case op::kConst:
+        return Const(node);
+      case op::kPlaceholder:
+      case op::kPlaceholderV2:
+      case op::k_Arg:
+        return Invalid("it is needed but not fed");
+      // These pass on their first operands, which need not be tensors.
+      case op::kControlTrigger:
+      case op::kEnter:
+      case op::kExit:
+      case op::kIdentity:
+      case op::kIdentityN:
+      case op::kLoopCond:
+      case op::kNextIteration:
+      case op::kNoOp:
+      case op::kPlaceholderWithDefault:
+      case op::kPrint:
+      case op::kPrintV2:
+      case op::kRefEnter:
+      case op::kRefExit:
+      case op::kRefIdentity:
+      case op::kRefNextIteration:
+      case op::kStopGradient:
+      case op::kTensorArrayCloseV3:
+      case op::k_Retval:
+        inputs.resize(node.num_outputs());
+        return inputs;
+      case op::kSwitch:
+      case op::kRefSwitch:
+      case op::k_SwitchN:
+        return Switch(node, inputs);
+      case op::kMerge:
+      case op::kRefMerge:
+        return Merge(inputs);
+      case op::kToBool: {
+        ASSIGN_OR_RETURN(const bool truth, Truth(inputs[0].tensor));
+        return Values{Value::Of(Tensor::Scalar(truth))};
+      }
+      case op::kIf:
+      case op::kStatelessIf:
+        return If(node, inputs);
+      case op::kCase:
+      case op::kStatelessCase:
+        return Case(node, inputs);
+      case op::kWhile:
+      case op::kStatelessWhile:
+        return While(node, std::move(inputs));
+      default:
+        if (const auto callee = CalledFunction(node)) {
+          return Call(*callee, std::move(inputs));
+        }
+        return Compute(node, inputs);
+    }
+  }
+
+  Outcome If(Node node, const Values& inputs) {
+    ASSIGN_OR_RETURN(const bool truth, Truth(inputs[0].tensor));
+    return Call(node.attrs()[truth ? "then_branch" : "else_branch"].func(),
+                {inputs.begin() + 1, inputs.end()});
+  }
+
+  Outcome Case(Node node, const Values& inputs) {
+    const auto& branches = node.attrs()["branches"].list().func();
+    ASSIGN_OR_RETURN(const int taken,
+                     Branch(inputs[0].tensor, branches.size()));
+    return Call(branches[taken], {inputs.begin() + 1, inputs.end()});
+  }
+
+  Outcome While(Node node, Values state) {
+    while (true) {
+      ASSIGN_OR_RETURN(const Values test,
+                       Call(node.attrs()["cond"].func(), state));
+      if (test.size() != 1) return Invalid("the condition needs one result");
+      ASSIGN_OR_RETURN(const bool again, Truth(test[0].tensor));
+      if (!again) return state;
+      ASSIGN_OR_RETURN(state,
+                       Call(node.attrs()["body"].func(), std::move(state)));
+    }
+  }
+
+  Outcome Call(const NameAttrList& callee, Values args) {
+    ASSIGN_OR_RETURN(const Function* function, Instantiate(callee));
+    const std::vector<Node>& params = function->body.args();
+    const auto fits = [](const Value& arg, Node param) {
+      const DataType dtype = arg.list       ? DT_VARIANT
+                             : arg.resource ? DT_RESOURCE
+                                            : arg.tensor.dtype();
+      return dtype == param.output().dtype();
+    };
+    if (!std::ranges::equal(args, params, fits)) {
+      return Invalid("the arguments do not fit function '", callee.name(), "'");
+    }
+    ASSIGN_OR_RETURN(Values results, Run(function->plan, std::move(args)));
+    results.resize(function->body.results().size());
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results[i].is_reference) {
+        ASSIGN_OR_RETURN(results[i], ReadVariable(results[i]));
+      }
+      if (!results[i].live()) {
+        return Invalid("result ", i, " of '", callee.name(), "' has no value");
+      }
+    }
+    return results;
+  }
+
+  absl::StatusOr<const Function*> Instantiate(const NameAttrList& callee) {
+    std::vector<std::string> key = {callee.name()};
+    if (const auto definition = view_.library().Find(callee.name())) {
+      for (const OpDef::AttrDef& attr : definition->signature().attr()) {
+        key.push_back(Attrs(callee.attr())[attr.name()].SerializeAsString());
+      }
+    }
+    std::unique_ptr<Function>& function = functions_[key];
+    if (function != nullptr) return function.get();
+
+    ASSIGN_OR_RETURN(FunctionBody body, FunctionBody::Open(callee, view_));
+    const std::vector<Output> args(body.args().begin(), body.args().end());
+    std::vector<Output> fetches;
+    for (const Node result : body.results()) fetches.push_back(result.input(0));
+    for (const Node node : body.control_results()) {
+      fetches.emplace_back(node, kControlPort);
+    }
+    // TensorFlow runs a function's stateful nodes whether or not they are used.
+    for (const Node node : body.view().nodes()) {
+      if (node.info().signature.is_stateful() &&
+          node.traits().effect == Effect::kWritesState) {
+        fetches.emplace_back(node, kControlPort);
+      }
+    }
+    ASSIGN_OR_RETURN(Plan plan, MakePlan(body.view(), args, fetches));
+    function = std::make_unique<Function>(std::move(body), std::move(plan));
+    return function.get();
+  }
+
+  // Runs a kernel or a state op, and ties the bytes it took to its outputs.
+  Outcome Compute(Node node, const Values& inputs) {
+    std::vector<Tensor> tensors;
+    for (const Value& input : inputs) tensors.push_back(input.tensor);
+    const Attrs attrs = node.attrs();
+    const int64_t bytes_before = budget_.bytes;
+    Values outputs;
+    if (const StateOp run = FindStateOp(node.op())) {
+      // A state op may drop values, so it must not share their account.
+      EvalBudget budget = budget_;
+      KernelContext context(attrs, tensors, budget, /*strict=*/false);
+      ASSIGN_OR_RETURN(outputs, run({node, inputs, context, variables_}));
+      budget_.work = budget.work;
+      Lease(bytes_before - budget.bytes, outputs);
+      return outputs;
+    }
+    if (FindKernel(node.op()) != nullptr &&
+        !std::ranges::all_of(inputs, &Value::is_tensor)) {
+      return Unsupported(
+          absl::StrCat(node.op_name(), " of a list or resource"));
+    }
+    ASSIGN_OR_RETURN(tensors, RunKernel(node.info(), attrs, tensors, budget_,
+                                        options_.custom_kernels, false));
+    const int64_t bytes =
+        bytes_before - std::exchange(budget_.bytes, bytes_before);
+    for (Tensor& tensor : tensors) {
+      outputs.push_back(Value::Of(std::move(tensor)));
+      // Without new bytes, it shares those of its operand.
+      if (bytes == 0 && !inputs.empty()) outputs.back().lease = inputs[0].lease;
+    }
+    Lease(bytes, outputs);
+    return outputs;
+  }
+
+  void Lease(int64_t bytes, Values& outputs) {
+    if (bytes <= 0) return;
+    budget_.bytes -= bytes;
+    const std::shared_ptr<const void> lease(
+        &budget_, [bytes](EvalBudget* budget) { budget->bytes += bytes; });
+    for (Value& output : outputs) output.lease = lease;
+  }
+
+  const MutableGraphView& view_;
+  const ExecuteOptions& options_;
+  EvalBudget budget_;
+  int64_t steps_ = 0;
+  int depth_ = 0;
+  // By name and attribute values.
+  std::map<std::vector<std::string>, std::unique_ptr<Function>> functions_;
+  Variables variables_;
+};
+
+absl::StatusOr<Output> ResolveFetch(const MutableGraphView& view,
+                                    absl::string_view name) {
+  const TensorName parsed = ParseTensorName(name);
+  const Node node = view.FindNode(parsed.node);
+  if (node && node.op() == op::k_Retval) return node.input(0);
+  if (node && (parsed.port == TensorName::kControl ||
+               (parsed.port == 0 && node.num_outputs() == 0))) {
+    return Output(node, kControlPort);
+  }
+  if (node && node.info().kind == OpInfo::Kind::kUnknown &&
+      parsed.port >= node.num_outputs()) {
+    return Unsupported(absl::StrCat("op ", node.op_name()));
+  }
+  return view.FindOutput(name);
+}
+
+absl::StatusOr<Tensor> Export(Value value) {
+  if (value.is_reference) {
+    ASSIGN_OR_RETURN(value, ReadVariable(value));
+  }
+  if (!value.live()) {
+    return Invalid(
+        "it has no value: it is on a branch that was not taken, or "
+        "inside a loop");
+  }
+  if (value.list || value.resource) {
+    return absl::UnimplementedError("a list or resource cannot be fetched");
+  }
+  // Writing access makes it own what it borrowed from the graph.
+  if (value.is_tensor()) value.tensor.mutable_bytes();
+  return std::move(value.tensor);
+}
+
+}  // namespace
+
+absl::StatusOr<Fetched> Interpret(const MutableGraphView& view,
+                                  const Feeds& feeds,
+                                  absl::Span<const std::string> fetches,
+                                  const ExecuteOptions& options) {
+  std::vector<Output> fed;
+  Values values;
+  for (const auto& [name, tensor] : feeds) {
+    ASSIGN_OR_RETURN(fed.emplace_back(), view.FindOutput(name));
+    const DataType dtype = BaseType(fed.back().dtype());
+    if (tensor.dtype() == DT_INVALID ||
+        (dtype != DT_INVALID && dtype != tensor.dtype())) {
+      return Invalid("feed '", name, "' is ", DTypeName(tensor.dtype()),
+                     ", expected ", DTypeName(dtype));
+    }
+    RETURN_IF_ERROR(Extent(tensor.dims()).status());
+    values.push_back(Value::Of(tensor));
+  }
+  std::vector<Output> wanted;
+  for (const std::string& name : fetches) {
+    ASSIGN_OR_RETURN(wanted.emplace_back(), ResolveFetch(view, name));
+  }
+  ASSIGN_OR_RETURN(const Plan plan, MakePlan(view, fed, wanted));
+  Interpreter interpreter(view, options);
+  ASSIGN_OR_RETURN(Values results, interpreter.Run(plan, std::move(values)));
+  Fetched fetched;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (wanted[i].port() == kControlPort) results[i] = {results[i].state};
+    absl::StatusOr<Tensor> result = Export(std::move(results[i]));
+    if (!result.ok())
+      result = InContext(result.status(), "fetch '", fetches[i], "'");
+    fetched.push_back(std::move(result));
+  }
+  return fetched;
+}
+
+}  // namespace graft::eval

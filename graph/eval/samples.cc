@@ -1,0 +1,174 @@
+#include "graph/eval/samples.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "graph/eval/convert.h"
+#include "graph/eval/kernel_util.h"
+#include "graph/eval/plan.h"
+
+namespace graft::eval {
+namespace {
+
+using Sizes = std::vector<InputShape::Size>;
+
+constexpr int64_t kMaxSampleElements = int64_t{1} << 27;
+
+// The shape that the graph itself states for a tensor.
+std::optional<Sizes> StatedSizes(Output tensor, int producer_version) {
+  const Attrs attrs = tensor.node().attrs();
+  const auto& hints = attrs["_output_shapes"].list().shape();
+  const TensorShapeProto* shape = nullptr;
+  if (tensor.port() < hints.size()) shape = &hints[tensor.port()];
+  if (const AttrValue* declared = attrs.Find("shape");
+      declared != nullptr && declared->has_shape()) {
+    // Old graphs cannot tell a scalar placeholder from one of any shape.
+    const bool open =
+        declared->shape().unknown_rank() ||
+        (producer_version <= 21 && declared->shape().dim().empty());
+    if (!open || shape == nullptr) shape = &declared->shape();
+  }
+  if (shape == nullptr || shape->unknown_rank()) return std::nullopt;
+  Sizes sizes;
+  for (const auto& dim : shape->dim()) sizes.push_back({dim.size()});
+  return sizes;
+}
+
+class Sampler {
+ public:
+  Sampler(const MutableGraphView& view, const VerifyOptions& options,
+          const SampleStyle& style, bool opposite)
+      : view_(view), options_(options), style_(style), opposite_(opposite) {}
+
+  absl::StatusOr<Feeds> Run() && {
+    for (const auto& [name, value] : options_.values) {
+      ASSIGN_OR_RETURN(const Output tensor, view_.FindOutput(name));
+      feeds_[tensor.name()] = value;
+    }
+    for (const InputShape& shape : options_.sample_shapes) {
+      RETURN_IF_ERROR(AddGivenShape(shape));
+    }
+    for (const Node node : view_.nodes()) {
+      if (IsPlaceholder(node)) RETURN_IF_ERROR(Feed(node));
+    }
+    for (const std::string& name : options_.feeds) {
+      ASSIGN_OR_RETURN(const Output tensor, view_.FindOutput(name));
+      RETURN_IF_ERROR(Feed(tensor));
+    }
+    return std::move(feeds_);
+  }
+
+ private:
+  absl::Status AddGivenShape(const InputShape& shape) {
+    ASSIGN_OR_RETURN(const Output tensor, view_.FindOutput(shape.node));
+    Sizes sizes = shape.sizes;
+    const auto stated = StatedSizes(tensor, view_.producer_version());
+    for (size_t i = 0;
+         stated && stated->size() == sizes.size() && i < sizes.size(); ++i) {
+      if (sizes[i].size >= 0 || (*stated)[i].size < 0) continue;
+      sizes[i].size = (*stated)[i].size;
+      if (!sizes[i].symbol.empty()) symbols_[sizes[i].symbol] = sizes[i].size;
+    }
+    given_.emplace(tensor.name(), std::move(sizes));
+    return absl::OkStatus();
+  }
+
+  Ints Closed(const Sizes& sizes) {
+    Ints dims;
+    for (const InputShape::Size& entry : sizes) {
+      int64_t size = dims.empty() ? style_.first_size : style_.other_size;
+      if (!entry.symbol.empty()) {
+        size = symbols_.emplace(entry.symbol, size).first->second;
+      }
+      dims.push_back(entry.size >= 0 ? entry.size : size);
+    }
+    return dims;
+  }
+
+  // What the graph computes for a tensor when it is not fed.
+  std::optional<Tensor> Unfed(Output tensor) const {
+    if (IsPlaceholder(tensor.node())) return std::nullopt;
+    const absl::StatusOr<Fetched> fetched =
+        Interpret(view_, feeds_, {tensor.name()},
+                  {.custom_ops = options_.custom_ops,
+                   .custom_kernels = options_.custom_kernels});
+    if (!fetched.ok() || !fetched->front().ok()) return std::nullopt;
+    return *fetched->front();
+  }
+
+  absl::Status Feed(Output tensor) {
+    const std::string name = tensor.name();
+    if (feeds_.contains(name)) return absl::OkStatus();
+    const DataType dtype = BaseType(tensor.dtype());
+    if (WideType(dtype) == DT_INVALID && dtype != DT_STRING) {
+      if (IsPlaceholder(tensor.node())) return absl::OkStatus();
+      return absl::UnimplementedError(
+          absl::StrCat("there are no samples of the type of '", name, "'"));
+    }
+    Ints dims;
+    if (const auto given = given_.find(name); given != given_.end()) {
+      dims = Closed(given->second);
+    } else if (const std::optional<Tensor> usual = Unfed(tensor)) {
+      dims = usual->dims();
+      // Integers are often sizes or axes, which only the graph can guess.
+      if (IsInteger(dtype) && style_.least_int == style_.greatest_int) {
+        feeds_[name] = *usual;
+        return absl::OkStatus();
+      }
+    } else {
+      dims = Closed(StatedSizes(tensor, view_.producer_version())
+                        .value_or(Sizes(dtype == DT_BOOL ? 0 : style_.rank)));
+    }
+    if (Extent(dims).value_or(kMaxExtent) > kMaxSampleElements) {
+      return absl::ResourceExhaustedError(absl::StrCat("a sample of shape ",
+                                                       DimsText(dims), " for '",
+                                                       name, "' is too large"));
+    }
+    feeds_[name] = Random(dtype, std::move(dims));
+    return absl::OkStatus();
+  }
+
+  // Uses the generator's bits directly: the standard distributions differ
+  // between libraries.
+  Tensor Random(DataType dtype, Ints dims) {
+    Tensor values(DT_DOUBLE, std::move(dims));
+    const int64_t num_ints = style_.greatest_int - style_.least_int + 1;
+    for (double& value : values.mutable_data<double>()) {
+      const double unit = static_cast<double>(random_() >> 11) * 0x1p-53;
+      if (IsFloating(dtype)) {
+        value = opposite_ ? std::abs(2 * unit - 1) : 2 * unit - 1;
+      } else if (dtype == DT_BOOL) {
+        value = (unit < 0.5) != opposite_ ? 1 : 0;
+      } else {
+        value = style_.least_int + std::floor(unit * num_ints);
+      }
+    }
+    if (dtype != DT_STRING) return Converted(values, dtype);
+    Tensor strings(DT_STRING, values.dims());
+    std::ranges::transform(values.data<double>(),
+                           strings.mutable_data<std::string>().begin(),
+                           [](double value) { return absl::StrCat(value); });
+    return strings;
+  }
+
+  const MutableGraphView& view_;
+  const VerifyOptions& options_;
+  const SampleStyle& style_;
+  const bool opposite_;
+  std::mt19937_64 random_{options_.seed};
+  std::map<std::string, Sizes> given_;
+  std::map<std::string, int64_t> symbols_;
+  Feeds feeds_;
+};
+
+}  // namespace
+
+absl::StatusOr<Feeds> SampleFeeds(const MutableGraphView& view,
+                                  const VerifyOptions& options,
+                                  const SampleStyle& style, bool opposite) {
+  return Sampler(view, options, style, opposite).Run();
+}
+
+}  // namespace graft::eval

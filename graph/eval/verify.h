@@ -1,0 +1,80 @@
+// Compares two graphs by running both on the same sample inputs.
+#ifndef GRAFT_GRAPH_EVAL_VERIFY_H_
+#define GRAFT_GRAPH_EVAL_VERIFY_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "graph/eval/executor.h"
+#include "graph/input_shape.h"
+
+namespace graft {
+
+struct VerifyOptions {
+  // By default, the outputs of the first graph's nodes that nothing consumes.
+  std::vector<std::string> fetches;
+  // Tensors that get sample values, besides the placeholders. One that the
+  // second graph lacks is not fed to it.
+  std::vector<std::string> feeds;
+  // Sizes that these and the graph leave open get a small default.
+  std::vector<InputShape> sample_shapes;
+  // Feeds with a fixed value.
+  std::map<std::string, Tensor> values;
+  uint64_t seed = 0;
+  const OpRegistry* custom_ops = nullptr;
+  const KernelRegistry* custom_kernels = nullptr;
+};
+
+struct Verdict {
+  enum class Outcome { kSame, kDifferent, kNotVerified };
+
+  Outcome outcome = Outcome::kNotVerified;
+  std::vector<std::string> different_fetches;
+  // For people: a line for each fetch that differs, or why nothing was
+  // verified, or what was compared.
+  std::string message;
+};
+
+// Runs a reference graph once, and then any number of candidates against it.
+class Verifier {
+ public:
+  // Keeps no reference to `reference`. The options' registries must outlive it.
+  Verifier(const GraphDef& reference, const VerifyOptions& options);
+
+  // A candidate that fails where the reference ran is different, unless it
+  // lacks a kernel or reaches a limit.
+  Verdict Check(const GraphDef& candidate) const;
+
+ private:
+  struct Sample {
+    std::map<std::string, Tensor> feeds;
+    std::vector<std::string> fetches;
+    std::vector<Tensor> results;
+  };
+
+  absl::Status RunReference(const GraphDef& reference,
+                            const VerifyOptions& options);
+
+  ExecuteOptions execute_options_;
+  std::vector<Sample> samples_;
+  absl::Status status_;  // Why there are no samples.
+};
+
+// Verifier(a, options).Check(b), except that samples also respect the sizes
+// that only the placeholders of `b` fix.
+Verdict Verify(const GraphDef& a, const GraphDef& b,
+               const VerifyOptions& options = {});
+
+// How `actual` differs from `expected`, if it does. Floating-point elements
+// get room for rounding, in proportion to their size and to that of a typical
+// element; NaN equals NaN. All else must be equal.
+std::optional<std::string> Difference(const Tensor& expected,
+                                      const Tensor& actual);
+
+}  // namespace graft
+
+#endif  // GRAFT_GRAPH_EVAL_VERIFY_H_
