@@ -185,7 +185,7 @@ Verdict Verifier::Check(const GraphDef& candidate) const {
         continue;
       }
       const std::optional<std::string> how =
-          fetched[i].ok() ? Difference(sample.results[i], *fetched[i])
+          fetched[i].ok() ? TensorDifference(sample.results[i], *fetched[i])
                           : absl::StrCat("the second graph fails: ",
                                          fetched[i].status().message());
       if (!how) continue;
@@ -234,8 +234,8 @@ Verdict Verify(const GraphDef& a, const GraphDef& b,
   return Verifier(a, narrowed).Check(b);
 }
 
-std::optional<std::string> Difference(const Tensor& expected,
-                                      const Tensor& actual) {
+std::optional<std::string> TensorDifference(const Tensor& expected,
+                                            const Tensor& actual) {
   const DataType dtype = expected.dtype();
   if (dtype != actual.dtype() || expected.dims() != actual.dims()) {
     return absl::StrCat(DTypeName(actual.dtype()),

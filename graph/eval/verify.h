@@ -72,8 +72,8 @@ Verdict Verify(const GraphDef& a, const GraphDef& b,
 // How `actual` differs from `expected`, if it does. Floating-point elements
 // get room for rounding, in proportion to their size and to that of a typical
 // element; NaN equals NaN. All else must be equal.
-std::optional<std::string> Difference(const Tensor& expected,
-                                      const Tensor& actual);
+std::optional<std::string> TensorDifference(const Tensor& expected,
+                                            const Tensor& actual);
 
 }  // namespace graft
 
