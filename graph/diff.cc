@@ -145,6 +145,7 @@ class Differ {
       std::string text;
       printer.PrintUnknownFieldsToString(
           message.GetReflection()->GetUnknownFields(message), &text);
+      absl::StripTrailingAsciiWhitespace(&text);
       return text;
     };
     Compare(field, print(a), print(b));

@@ -1,6 +1,5 @@
 // Takes graphs to MLIR and back, and reports whatever the trip changes.
 
-#include <algorithm>
 #include <limits>
 #include <string>
 #include <utility>
@@ -14,10 +13,13 @@
 #include "tools/cli.h"
 #include "tools/differences.h"
 #include "tools/mlir/roundtrip.h"
+#include "tools/op_defs.h"
 
 DEFINE_string(output, "",
-              "FILE: where to write the graph of the only input: as MLIR text "
+              "FILE: Where to write the graph of the only input: as MLIR text "
               "if FILE ends in .mlir or is -, otherwise as a GraphDef.");
+DEFINE_string(op_defs, "",
+              "FILE: An OpList with the signatures of custom ops.");
 
 namespace graft {
 namespace {
@@ -30,9 +32,9 @@ constexpr cli::Program kProgram = {
         "changes it.\n"
         "An INPUT is a GraphDef, a MetaGraphDef, a SavedModel or tfg text.\n",
     .examples =
-        "graph_roundtrip models/*.pb\n"
-        "graph_roundtrip model.pb --output=model.mlir\n"
-        "graph_roundtrip model.mlir --output=model.pb\n",
+        "  graph_roundtrip models/*.pb\n"
+        "  graph_roundtrip model.pb --output=model.mlir\n"
+        "  graph_roundtrip model.mlir --output=model.pb\n",
     .max_inputs = std::numeric_limits<int>::max(),
 };
 
@@ -42,32 +44,34 @@ bool NamesMlir(const std::string& path) {
   return absl::EndsWithIgnoreCase(path, ".mlir");
 }
 
-absl::StatusOr<GraphDef> ReadInput(const std::string& path) {
+absl::StatusOr<GraphDef> ReadInput(const std::string& path,
+                                   const OpRegistry& ops) {
   if (IsFolder(path)) return ReadGraph(path);
   ASSIGN_OR_RETURN(const FileContents file, FileContents::Open(path));
   if (NamesMlir(path) || LooksLikeMlir(file.bytes())) {
-    return FromMlirText(std::string(file.bytes()), path);
+    return FromMlirText(std::string(file.bytes()), path, &ops);
   }
   return ParseGraph(file.bytes(), path);
 }
 
-absl::Status WriteOutput(const std::string& text) {
+absl::Status WriteOutput(const std::string& text, const OpRegistry& ops) {
   if (NamesMlir(FLAGS_output) || FLAGS_output == kStandardStream)
     return WriteFile(FLAGS_output, text);
-  ASSIGN_OR_RETURN(const GraphDef graph, FromMlirText(text, "MLIR text"));
+  ASSIGN_OR_RETURN(const GraphDef graph, FromMlirText(text, "MLIR text", &ops));
   return WriteGraph(graph, FLAGS_output);
 }
 
 // Whether the graph came back unchanged. Only then is the output written.
-absl::StatusOr<bool> RoundTrip(const std::string& path) {
-  ASSIGN_OR_RETURN(GraphDef graph, ReadInput(path));
-  const absl::StatusOr<std::string> text = ToMlirText(graph);
+absl::StatusOr<bool> RoundTrip(const std::string& path, const OpRegistry& ops) {
+  ASSIGN_OR_RETURN(GraphDef graph, ReadInput(path, ops));
+  const absl::StatusOr<std::string> text = ToMlirText(graph, &ops);
   RETURN_IF_ERROR(InContext(text.status(), path));
-  const auto differences = DiffWithMlirText(std::move(graph), *text);
+  const auto differences = DiffWithMlirText(std::move(graph), *text, &ops);
   RETURN_IF_ERROR(InContext(differences.status(), path));
 
   const bool unchanged = differences->empty();
-  if (unchanged && !FLAGS_output.empty()) RETURN_IF_ERROR(WriteOutput(*text));
+  if (unchanged && !FLAGS_output.empty())
+    RETURN_IF_ERROR(WriteOutput(*text, ops));
   if (unchanged && FLAGS_output == kStandardStream) return true;
   cli::Print(absl::StrCat(
       cli::Printable(path), unchanged ? ": unchanged\n" : ": changed\n",
@@ -80,10 +84,11 @@ int Run(const std::vector<std::string>& inputs) {
     cli::ExitWithUsage(
         "--output takes the graph of one input, but there are several");
   }
+  const OpRegistry ops = cli::OrExit(cli::ReadOpDefs(FLAGS_op_defs));
   int code = cli::kSuccess;
   for (const std::string& path : inputs) {
     cli::ShowProgress(path);
-    const absl::StatusOr<bool> unchanged = RoundTrip(path);
+    const absl::StatusOr<bool> unchanged = RoundTrip(path, ops);
     if (!unchanged.ok()) cli::Say(unchanged.status().message());
     if (!unchanged.value_or(false)) code = cli::kFailure;
   }

@@ -95,11 +95,14 @@ class BodyImporter {
       std::vector<std::string> ports;
       size_t matched = 0;
       for (const NodeOutput& output : outputs) {
+        if (output.dtype == DT_INVALID)
+          continue;  // It would pass for an opaque one.
         ports.push_back(
             absl::StrCat(node.name(), ":", output.name, ":", output.index));
         matched += used.count(ports.back());
       }
       const bool opaque = matched != used.size() ||
+                          ports.size() != outputs.size() ||
                           (op_.getGeneric() && importer_.DeclaresOutputs(node));
       if (opaque) outputs.clear();
       ASSIGN_OR_RETURN(Operation * op,

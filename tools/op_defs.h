@@ -1,0 +1,30 @@
+// The file behind the programs' flag --op_defs.
+#ifndef GRAFT_TOOLS_OP_DEFS_H_
+#define GRAFT_TOOLS_OP_DEFS_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "graph/io/message_file.h"
+#include "graph/ops/op_registry.h"
+#include "graph/status_macros.h"
+
+namespace graft::cli {
+
+// The custom ops of an OpList; none for an empty `path`. TensorFlow's own are
+// skipped, as a list dumped from a process has those too.
+inline absl::StatusOr<OpRegistry> ReadOpDefs(const std::string& path) {
+  OpRegistry registry;
+  if (path.empty()) return registry;
+  OpList list;
+  RETURN_IF_ERROR(ReadMessage(path, list));
+  for (const OpDef& op : list.op()) {
+    if (FindBuiltinOp(op.name())) continue;
+    RETURN_IF_ERROR(InContext(registry.Register(op), path));
+  }
+  return registry;
+}
+
+}  // namespace graft::cli
+
+#endif  // GRAFT_TOOLS_OP_DEFS_H_
