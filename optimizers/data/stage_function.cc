@@ -1,0 +1,158 @@
+#include "optimizers/data/stage_function.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "graph/check.h"
+#include "graph/effects.h"
+#include "graph/graph_utils.h"
+#include "graph/ops/signature.h"
+#include "graph/status_macros.h"
+
+namespace graft::data {
+namespace {
+
+using Types = std::vector<DataType>;
+
+StateUse::Level LevelOf(const OpInfo& info) {
+  const OpDef& signature = info.signature;
+  if (info.traits.effect == Effect::kPure || info.op == op::kAssert) {
+    return StateUse::kNone;
+  }
+  // TensorFlow calls the sources of datasets stateful only to keep them from
+  // being folded.
+  const auto is_resource = [](const auto& arg) {
+    return arg.type() == DT_RESOURCE;
+  };
+  if (MakesDataset(signature) &&
+      std::ranges::none_of(signature.input_arg(), is_resource)) {
+    return StateUse::kNone;
+  }
+  if (info.traits.effect == Effect::kWritesState) return StateUse::kWrites;
+  const auto is_seed = [](const auto& attr) { return attr.name() == "seed2"; };
+  return std::ranges::any_of(signature.attr(), is_seed) ? StateUse::kRandom
+                                                        : StateUse::kReads;
+}
+
+void Raise(StateUse& use, const StateUse& other) {
+  if (other.level > use.level) use = other;
+}
+
+Types TypesOf(const ArgDefs& args) {
+  Types types;
+  for (const OpDef::ArgDef& arg : args) types.push_back(arg.type());
+  return types;
+}
+
+absl::Status CheckFit(Node stage, const StageFunction& function) {
+  Types args = TypesOf(function.def.signature().input_arg());
+  const Types results = TypesOf(function.def.signature().output_arg());
+  const auto& captured = stage.attrs()["Targuments"].list().type();
+  const int components = function.num_components();
+  if (components < 1 || !std::equal(captured.begin(), captured.end(),
+                                    args.begin() + components)) {
+    return Invalid("does not take the captured inputs");
+  }
+  args.resize(components);
+  const bool filters = stage.attrs().Find("predicate") != nullptr;
+  ASSIGN_OR_RETURN(const Types own, DatasetOutputTypes(stage));
+  const Node input = InputNode(stage);
+  if ((MakesDataset(input.info().signature) &&
+       DatasetOutputTypes(input).value_or(args) != args) ||
+      (filters && own != args)) {
+    return Invalid("does not take the input's elements");
+  }
+  const bool maps = stage.attrs().Find("preserve_cardinality") != nullptr;
+  if (results != (maps ? own : Types{filters ? DT_BOOL : DT_VARIANT})) {
+    return Invalid("has the wrong results");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool MakesDataset(const OpDef& signature) {
+  return signature.output_arg_size() == 1 &&
+         signature.output_arg(0).type() == DT_VARIANT &&
+         absl::StrContains(signature.name(), "Dataset");
+}
+
+StateAnalysis::StateAnalysis(const FunctionLibrary& library)
+    : library_(library) {
+  std::vector<std::string> names;
+  for (const auto& function : library.functions()) {
+    names.push_back(function->signature().name());
+  }
+  Analyze(names);
+  for (const auto& entry : functions_) {
+    highest_level_ = std::max(highest_level_, entry.second.level);
+  }
+}
+
+void StateAnalysis::Analyze(const std::vector<std::string>& roots) {
+  for (const std::string& name : ReachableFunctions(library_, roots)) {
+    StateUse use;
+    for (const NodeDef& def : library_.Find(name)->node_def()) {
+      Raise(use, OfNode(def));
+    }
+    functions_[name] = std::move(use);
+  }
+}
+
+StateUse StateAnalysis::OfFunction(const std::string& name) {
+  if (!functions_.contains(name)) Analyze({name});
+  return functions_.try_emplace(name, StateUse{StateUse::kWrites, name})
+      .first->second;
+}
+
+StateUse StateAnalysis::OfNode(const NodeDef& def) const {
+  StateUse use = {LevelOf(library_.FindOp(def.op())), def.op()};
+  ForEachCallee(def, library_, [&](const std::string& callee) {
+    // A callee that is not yet known is missing or recursive.
+    const auto found = functions_.find(callee);
+    Raise(use, found != functions_.end() ? found->second
+                                         : StateUse{StateUse::kWrites, callee});
+  });
+  return use;
+}
+
+absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
+                                                PassContext& context) {
+  const Attrs attrs = stage.attrs();
+  const NameAttrList& reference =
+      attrs[attrs.Find("predicate") != nullptr ? "predicate" : "f"].func();
+  ASSIGN_OR_RETURN(FunctionBody body,
+                   FunctionBody::Open(reference, context.graph()));
+  RETURN_IF_ERROR(
+      InContext(Validate(body.view()), "function '", reference.name(), "'"));
+  ASSIGN_OR_RETURN(FunctionDef def, body.ToFunctionDef());
+  const auto captures =
+      stage.inputs().subspan(1, attrs["Targuments"].list().type_size());
+  StageFunction function = {.reference = reference,
+                            .captures = {captures.begin(), captures.end()},
+                            .body = std::move(body),
+                            .def = std::move(def)};
+  if (const absl::Status fit = CheckFit(stage, function); !fit.ok()) {
+    return Invalid("function '", reference.name(), "' ", fit.message());
+  }
+  for (const Node node : function.body.view().nodes()) {
+    if (node.op() == op::k_Arg || node.op() == op::k_Retval) continue;
+    function.has_frames |= node.traits().control_flow;
+    if (context.EffectOf(node) != Effect::kPure) {
+      function.nodes_with_effects.insert(node.name());
+    }
+  }
+  return function;
+}
+
+int StageFunction::ForwardedArg(int index) const {
+  Node node = InputNode(body.results()[index]);
+  while (node.op() == op::kIdentity && node.controls().empty()) {
+    node = InputNode(node);
+  }
+  return node.op() == op::k_Arg ? static_cast<int>(node.attr<int64_t>("index"))
+                                : -1;
+}
+
+}  // namespace graft::data
