@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "graph/status_macros.h"
+#include "optimizers/composite/library.h"
 #include "optimizers/pass_table.h"
 
 namespace graft {
@@ -30,6 +31,11 @@ absl::Status Extensions::AddPass(Pass pass) {
   if (!pass.run) return Invalid("pass '", pass.name, "' has no function");
   passes_.push_back(std::move(pass));
   return absl::OkStatus();
+}
+
+void Extensions::AddComposites(const CompositeLibrary& library) {
+  library.RegisterOps(ops_);
+  shape_functions_.set_fallback(library.ShapeFallback());
 }
 
 absl::Status Extensions::CheckName(const std::string& name) const {

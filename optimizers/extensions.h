@@ -35,6 +35,9 @@ class Extensions {
   absl::Status AddRule(Rule rule);
   // The pass runs where OptimizeOptions::passes names it.
   absl::Status AddPass(Pass pass);
+  // Makes the signatures and shapes of composite ops known, as Optimize does
+  // for those of its options. `library` must outlive this object.
+  void AddComposites(const CompositeLibrary& library);
 
   const OpRegistry& ops() const { return ops_; }
   const ShapeRegistry& shape_functions() const { return shape_functions_; }

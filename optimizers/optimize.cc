@@ -7,6 +7,7 @@
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "graph/check.h"
 #include "graph/status_macros.h"
+#include "optimizers/composite/library.h"
 #include "optimizers/endpoints.h"
 #include "optimizers/extensions.h"
 #include "optimizers/measure.h"
@@ -36,10 +37,8 @@ Budgets BudgetsFor(const MutableGraphView& graph) {
           .inlined_bytes = (16 << 20) + 4 * bytes};
 }
 
-}  // namespace
-
-absl::StatusOr<Optimized> Optimize(GraphDef graph,
-                                   const OptimizeOptions& options) {
+absl::StatusOr<Optimized> RunPasses(GraphDef graph,
+                                    const OptimizeOptions& options) {
   const PassTable table(options.extensions);
   ASSIGN_OR_RETURN(PassTable::Selection selection, table.Select(options));
   const OpRegistry* custom_ops =
@@ -59,6 +58,27 @@ absl::StatusOr<Optimized> Optimize(GraphDef graph,
   RETURN_IF_ERROR(RunPipeline(selection.passes, main));
   report.after = Measure(main);
   return Optimized{std::move(view).Release(), std::move(report)};
+}
+
+}  // namespace
+
+absl::StatusOr<Optimized> Optimize(GraphDef graph,
+                                   const OptimizeOptions& options) {
+  if (options.composites == nullptr && options.decompose.empty()) {
+    return RunPasses(std::move(graph), options);
+  }
+  const CompositeLibrary none;
+  ASSIGN_OR_RETURN(const CompositeLibrary library,
+                   (options.composites ? *options.composites : none)
+                       .WithBuiltins(options.decompose));
+  Extensions extensions =
+      options.extensions ? *options.extensions : Extensions();
+  extensions.AddComposites(library);
+  OptimizeOptions widened = options;
+  widened.extensions = &extensions;
+  widened.composites = &library;
+  widened.decompose = library.ops();
+  return RunPasses(std::move(graph), widened);
 }
 
 absl::StatusOr<std::string> OptimizeSerialized(absl::string_view graph,

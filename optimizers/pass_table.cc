@@ -6,6 +6,8 @@
 #include "absl/strings/str_join.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
+#include "optimizers/composite/decomposer.h"
+#include "optimizers/data/data_passes.h"
 #include "optimizers/extensions.h"
 #include "optimizers/passes/annotate_shapes.h"
 #include "optimizers/passes/passes.h"
@@ -35,6 +37,8 @@ PassTable::PassTable(const Extensions* extensions) {
   };
   // These make up `default`, in this order. In the sweep, rules that remove a
   // node come before those that only improve it.
+  add({{"decompose", "Replaces composite ops by their definitions",
+        DecomposePass}});
   add(OnWholeGraph("prune", "Removes nodes and functions that no fetch needs",
                    Prune));
   add(OnWholeGraph("control_edges",
@@ -88,6 +92,7 @@ PassTable::PassTable(const Extensions* extensions) {
                    ClearDevices));
   add({{"annotate_shapes", "Writes inferred shapes to _output_shapes",
         AnnotateShapes}});
+  for (const Pass& pass : DataPasses()) add({pass});
   if (extensions != nullptr) {
     for (const Pass& pass : extensions->passes()) add({pass});
   }
@@ -95,6 +100,9 @@ PassTable::PassTable(const Extensions* extensions) {
   groups_ = {
       {"default", "All that is safe for any graph", std::move(defaults)},
       {"none", "Only converts the file", {}},
+      {"tf_data",
+       "The tf.data rewrites that keep the elements and their order",
+       {std::begin(kTfDataGroup), std::end(kTfDataGroup)}},
       // Grappler's names.
       {"arithmetic",
        "",
@@ -150,6 +158,7 @@ absl::StatusOr<PassTable::Selection> PassTable::Select(
     }
   }
   if (options.target != Target::kTensorFlow) selection.skipped.insert("fusion");
+  if (options.composites == nullptr) selection.skipped.insert("decompose");
   for (const std::string& name : options.passes) {
     ASSIGN_OR_RETURN(const std::vector<const Entry*> entries, Expand(name));
     for (const Entry* entry : entries) {

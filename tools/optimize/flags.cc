@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <initializer_list>
 #include <utility>
 
@@ -53,6 +54,12 @@ DEFINE_string(tags, "",
 DEFINE_string(
     checkpoint, "",
     "PREFIX: The values of a GraphDef's or MetaGraphDef's variables.");
+DEFINE_string(decompose_library, "",
+              "DIR: Definitions of composite ops, which are replaced by them. "
+              "By default, $TF_MLIR_TFR_LIB_DIR.");
+DEFINE_string(decompose, "",
+              "OP,...: Ops to replace by their built-in definitions, such as "
+              "Softplus or _FusedConv2D.");
 DEFINE_string(report, "", "FILE.json: Writes what changed, and why.");
 DEFINE_int64(max_rewrites, -1, "N: Stops after N rewrites, to bisect a fault.");
 
@@ -137,6 +144,13 @@ void ParsePasses(Request& request) {
   if (passes.empty()) passes = {"none"};
 }
 
+std::string CompositeFolder() {
+  const char* fallback = std::getenv("TF_MLIR_TFR_LIB_DIR");
+  return cli::IsSet("decompose_library") || fallback == nullptr
+             ? FLAGS_decompose_library
+             : fallback;
+}
+
 void ParseOptions(OptimizeOptions& options) {
   options.fetches = cli::SplitList(FLAGS_fetch);
   options.feeds = cli::SplitList(FLAGS_feed);
@@ -155,6 +169,7 @@ void ParseOptions(OptimizeOptions& options) {
   } else if (cli::IsSet("max_rewrites")) {
     cli::ExitWithUsage("--max_rewrites must not be negative");
   }
+  options.decompose = cli::SplitList(FLAGS_decompose);
   options.detailed_report = !FLAGS_report.empty();
   CheckUsage(CheckOptions(options));
 }
@@ -194,6 +209,7 @@ Request ParseRequest(int argc, char** argv) {
                      .tags = cli::SplitList(FLAGS_tags),
                      .signature = FLAGS_signature,
                      .checkpoint = FLAGS_checkpoint,
+                     .composite_folder = CompositeFolder(),
                      .constants = FLAGS_constant};
   ParsePasses(request);
   ParseOptions(request.options);

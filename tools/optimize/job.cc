@@ -12,6 +12,7 @@
 #include "graph/io/saved_model.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
+#include "optimizers/extensions.h"
 #include "optimizers/variables/checkpoint_store.h"
 #include "optimizers/variables/endpoints.h"
 #include "optimizers/variables/freeze.h"
@@ -90,6 +91,14 @@ void BindConstants(const Request& request, Job& job) {
                 [&](const auto& input) { return is_bound(input.second); });
 }
 
+void OpenComposites(const Request& request, Job& job) {
+  const Extensions* extensions = job.options.extensions;
+  job.composites = std::make_unique<CompositeLibrary>(cli::OrExit(
+      CompositeLibrary::FromFolder(request.composite_folder,
+                                   extensions ? &extensions->ops() : nullptr)));
+  job.options.composites = job.composites.get();
+}
+
 }  // namespace
 
 Job Prepare(const Request& request) {
@@ -100,6 +109,7 @@ Job Prepare(const Request& request) {
   job.bytes_read = job.model.file_bytes;
   job.options = request.options;
   job.options.progress = cli::ShowProgress;
+  if (!request.composite_folder.empty()) OpenComposites(request, job);
 
   const bool has_values =
       job.model.kind == ModelKind::kSavedModel || !request.checkpoint.empty();

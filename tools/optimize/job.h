@@ -8,6 +8,7 @@
 
 #include "graph/io/model.h"
 #include "graph/variable_store.h"
+#include "optimizers/composite/library.h"
 #include "optimizers/options.h"
 #include "optimizers/report.h"
 #include "tools/optimize/flags.h"
@@ -21,6 +22,7 @@ struct Job {
   Model model;
   OptimizeOptions options;
   std::unique_ptr<VariableStore> variables;
+  std::unique_ptr<CompositeLibrary> composites;
   // By signature key. Empty if no signature was used.
   TensorNames inputs;
   TensorNames outputs;
