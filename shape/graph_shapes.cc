@@ -125,7 +125,8 @@ TensorInfo GraphShapes::AssumeInvariant(Node merge, const LoopMasks& masks) {
     if (IsBackEdge(input.node(), merge)) continue;
     entering = entering ? Join(*entering, info(input)) : info(input);
   }
-  TensorInfo assumed = entering.value_or(TensorInfo());
+  TensorInfo assumed;
+  if (entering && !merge.has_foreign_attrs()) assumed = *entering;
   // A value that does not change enters through a constant Enter instead.
   assumed.values.reset();
   assumed.constant = Node();

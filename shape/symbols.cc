@@ -1,6 +1,7 @@
 #include "shape/symbols.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 
@@ -18,6 +19,7 @@ constexpr int64_t kFirstTerm = 2 * kFirstParameter;
 
 // Keeps repeated squaring from building huge products.
 constexpr size_t kMaxAtoms = 8;
+constexpr int64_t kMaxMagnitude = int64_t{1} << 31;
 
 }  // namespace
 
@@ -46,7 +48,10 @@ Dim Symbols::Named(absl::string_view name) {
 Dim Symbols::Intern(Term term) {
   const auto [entry, added] =
       interned_.try_emplace(term, WithId(kFirstTerm + std::ssize(terms_)));
-  if (added) terms_.push_back(std::move(term));
+  if (added) {
+    magnitudes_.push_back(MagnitudeOf(term));
+    terms_.push_back(std::move(term));
+  }
   return entry->second;
 }
 
@@ -65,10 +70,40 @@ Dim Symbols::InternCommutative(Kind kind, Dim a, Dim b) {
   return Intern(Term{kind, 0, {a, b}});
 }
 
-const Symbols::Term* Symbols::Find(Dim dim, Kind kind) const {
+size_t Symbols::IndexOf(Dim dim) {
   const int64_t first = WithId(kFirstTerm).value();
-  if (!dim.is_symbol() || dim.value() < first) return nullptr;
-  const size_t index = dim.value() - first;
+  return dim.is_symbol() && dim.value() >= first ? dim.value() - first
+                                                 : SIZE_MAX;
+}
+
+int64_t Symbols::Magnitude(Dim dim) const {
+  if (dim.known()) return std::min(std::abs(dim.value()), kMaxMagnitude);
+  return IndexOf(dim) < terms_.size() ? magnitudes_[IndexOf(dim)] : 1;
+}
+
+int64_t Symbols::MagnitudeOf(const Term& term) const {
+  const Dim a = term.operands.empty() ? Dim() : term.operands.front();
+  const Dim b = term.operands.size() == 2 ? term.operands[1] : term.number;
+  switch (term.kind) {
+    case Kind::kProduct: {
+      int64_t product = Magnitude(term.number);
+      for (const Dim atom : term.operands) {
+        product = Magnitude(product * Magnitude(atom));
+      }
+      return product;
+    }
+    case Kind::kOffset:
+    case Kind::kSum:
+      return Magnitude(Magnitude(a) + Magnitude(b));
+    case Kind::kBroadcast:
+      return std::max(Magnitude(a), Magnitude(b));
+    default:
+      return Magnitude(a);
+  }
+}
+
+const Symbols::Term* Symbols::Find(Dim dim, Kind kind) const {
+  const size_t index = IndexOf(dim);
   return index < terms_.size() && terms_[index].kind == kind ? &terms_[index]
                                                              : nullptr;
 }

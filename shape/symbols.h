@@ -49,6 +49,8 @@ class Symbols {
   Monomial Factor(Dim dim) const;
   // `symbol` with each of its atoms replaced.
   Dim Substitute(Dim symbol, absl::FunctionRef<Dim(Dim)> replace);
+  // A bound on `dim` if every size that it is made of were 1. It saturates.
+  int64_t Magnitude(Dim dim) const;
   // Empty unless `atom` came from Named.
   absl::string_view NameOf(Dim atom) const;
 
@@ -78,11 +80,15 @@ class Symbols {
   Dim Intern(Term term);
   Dim Intern(Monomial monomial);
   Dim InternCommutative(Kind kind, Dim a, Dim b);
+  // Out of range unless `dim` is an interned term.
+  static size_t IndexOf(Dim dim);
+  int64_t MagnitudeOf(const Term& term) const;
   // Null unless `dim` is an interned term of this kind.
   const Term* Find(Dim dim, Kind kind) const;
   bool Absorbs(Dim a, Dim b) const;
 
   std::vector<Term> terms_;
+  std::vector<int64_t> magnitudes_;  // Of the terms.
   absl::flat_hash_map<Term, Dim> interned_;
   std::vector<std::string> names_;
   absl::flat_hash_map<std::string, Dim> named_;

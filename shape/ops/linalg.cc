@@ -222,8 +222,10 @@ void RealFft(Context& c) {
   if (kForward && sizes[-1] != 0) {
     sizes.Set(-1, sizes[-1].known() ? Dim(sizes[-1].value() / 2 + 1) : Dim());
   }
-  // An empty input may give an empty output, whatever the lengths.
-  if (NumElements(c, input) == 0) sizes = Shape::OfRank(kAxes);
+  // An axis that is empty stays so, whatever its length should be.
+  for (int axis = -kAxes; axis < 0; ++axis) {
+    if (input[axis].value() <= 0) sizes.Set(axis, Dim());
+  }
   c.set_output(0, Concat(Sub(input, 0, -kAxes), sizes));
 }
 

@@ -12,16 +12,16 @@ namespace {
 // Symbolic arithmetic is taken not to wrap around, which holds for the sizes of
 // real tensors. A large factor suggests something else, such as a hash. A
 // product of a whole shape is allowed more.
-constexpr int64_t kMaxCoefficient = 1 << 16;
-constexpr int64_t kMaxShapeCoefficient = 1 << 24;
+constexpr int64_t kMaxMagnitude = 1 << 16;
+constexpr int64_t kMaxShapeMagnitude = 1 << 24;
 
 Dim IfModest(const Symbols& symbols, Dim value, int64_t limit) {
   if (!value.is_symbol()) return value;
-  const auto [coefficient, atoms] = symbols.Factor(value);
+  const Dims atoms = symbols.Factor(value).atoms;
   for (size_t i = 2; i < atoms.size(); ++i) {
     if (atoms[i] == atoms[i - 2]) return {};  // A cube.
   }
-  return coefficient <= limit ? value : Dim();
+  return symbols.Magnitude(value) <= limit ? value : Dim();
 }
 
 bool IsSize(Dim value) { return value.is_symbol() || value.value() >= 0; }
@@ -31,10 +31,8 @@ bool IsSize(Dim value) { return value.is_symbol() || value.value() >= 0; }
 using Arithmetic = Dim (*)(Symbols&, Dim, Dim);
 
 Dim Plus(Symbols& s, Dim a, Dim b) {
-  if (a.known() && b.known()) return s.Add(a, b);
-  if (!IsSize(a) || !IsSize(b)) return {};
-  return std::max(a.value(), b.value()) <= kMaxCoefficient ? s.Add(a, b)
-                                                           : Dim();
+  const bool numbers = a.known() && b.known();
+  return numbers || (IsSize(a) && IsSize(b)) ? s.Add(a, b) : Dim();
 }
 
 Dim Minus(Symbols& s, Dim a, Dim b) {
@@ -83,7 +81,7 @@ void Elementwise(Context& c, Arithmetic arithmetic) {
   for (size_t i = 0; i < std::max(a->size(), b->size()); ++i) {
     const Dim value =
         arithmetic(c.symbols(), (*a)[i % a->size()], (*b)[i % b->size()]);
-    values.push_back(IfModest(c.symbols(), value, kMaxCoefficient));
+    values.push_back(IfModest(c.symbols(), value, kMaxMagnitude));
   }
   c.set_values(0, std::move(values));
 }
@@ -106,7 +104,7 @@ void Cast(Context& c) {
   std::optional<Dims> values = c.input(0).values;
   if (!values) return;
   for (Dim& value : *values) {
-    value = IfModest(c.symbols(), value, kMaxShapeCoefficient);
+    value = IfModest(c.symbols(), value, kMaxShapeMagnitude);
   }
   c.set_values(0, std::move(values));
 }
@@ -169,7 +167,7 @@ void ReduceValues(Context& c, Arithmetic arithmetic, Dim of_nothing) {
   for (size_t i = 1; i < values->size(); ++i) {
     result = arithmetic(c.symbols(), result, (*values)[i]);
   }
-  c.set_values(0, Dims{IfModest(c.symbols(), result, kMaxShapeCoefficient)});
+  c.set_values(0, Dims{IfModest(c.symbols(), result, kMaxShapeMagnitude)});
 }
 
 void Prod(Context& c) { ReduceValues(c, Times, 1); }

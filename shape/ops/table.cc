@@ -130,8 +130,7 @@ Shape Gathered(Context& c, const Shape& params, std::optional<int64_t> axis) {
   }
   const std::optional<int> index = c.Axis(axis, params.rank());
   if (!index) return Shape::OfRank(params.rank() + indices.rank() - 1 - batch);
-  // With batch dimensions, the kernel does not take axis 0 literally.
-  if (*index < batch) return {};
+  if (*index < batch) c.Fail("the axis is one of the batch_dims");
   return Splice(params, *index, Sub(indices, static_cast<int>(batch)));
 }
 

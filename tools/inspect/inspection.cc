@@ -111,7 +111,11 @@ Inspection Inspect(const MutableGraphView& view, const GraphShapes& shapes,
       }
     }
     if (fetches.empty() && IsLikelyOutput(node)) {
-      inspection.outputs.push_back(node.output());
+      // The further outputs of other ops are mostly by-products.
+      const bool all = CalledFunction(node) || node.op() == op::kIdentityN;
+      for (int port = 0; port < (all ? node.num_outputs() : 1); ++port) {
+        inspection.outputs.push_back(node.output(port));
+      }
     }
     if (IsVariable(node.op())) {
       Add(inspection.variables, node.attr<DataType>("dtype"),
