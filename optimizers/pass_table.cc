@@ -12,6 +12,7 @@
 #include "optimizers/passes/annotate_shapes.h"
 #include "optimizers/passes/passes.h"
 #include "optimizers/rules/rules.h"
+#include "optimizers/variables/mark_initialized.h"
 
 namespace graft {
 namespace {
@@ -92,6 +93,9 @@ PassTable::PassTable(const Extensions* extensions) {
                    ClearDevices));
   add({{"annotate_shapes", "Writes inferred shapes to _output_shapes",
         AnnotateShapes}});
+  add({{"mark_initialized_variables",
+        "Sets _is_initialized on each VarHandleOp, from a variable store",
+        MarkInitializedVariablesPass}});
   for (const Pass& pass : DataPasses()) add({pass});
   if (extensions != nullptr) {
     for (const Pass& pass : extensions->passes()) add({pass});
