@@ -464,8 +464,9 @@ class Freezer {
 }  // namespace
 
 absl::StatusOr<Frozen> Freeze(Model model, const FreezeOptions& options) {
-  ASSIGN_OR_RETURN(MutableGraphView graph,
-                   MutableGraphView::Create(std::move(model.graph)));
+  ASSIGN_OR_RETURN(
+      MutableGraphView graph,
+      MutableGraphView::Create(std::move(model.graph), options.custom_ops));
   return Freezer(std::move(model), std::move(graph), options).Run();
 }
 

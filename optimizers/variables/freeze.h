@@ -12,6 +12,7 @@
 #include "absl/strings/string_view.h"
 #include "graph/io/file.h"
 #include "graph/io/model.h"
+#include "graph/ops/op_registry.h"
 
 namespace graft {
 
@@ -24,6 +25,8 @@ struct FreezeOptions {
   std::vector<std::string> fetches;
   // Further tensors that the caller may feed.
   std::vector<std::string> feeds;
+  // May be null.
+  const OpRegistry* custom_ops = nullptr;
   // Written variables, lookup tables and assets need a loader that runs an
   // initializer, as a SavedModel's does. Without this, they are an error.
   bool keep_state = false;

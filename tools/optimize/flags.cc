@@ -60,6 +60,8 @@ DEFINE_string(decompose_library, "",
 DEFINE_string(decompose, "",
               "OP,...: Ops to replace by their built-in definitions, such as "
               "Softplus or _FusedConv2D.");
+DEFINE_string(op_defs, "",
+              "FILE: An OpList with the signatures of custom ops.");
 DEFINE_string(report, "", "FILE.json: Writes what changed, and why.");
 DEFINE_int64(max_rewrites, -1, "N: Stops after N rewrites, to bisect a fault.");
 
@@ -209,6 +211,7 @@ Request ParseRequest(int argc, char** argv) {
                      .tags = cli::SplitList(FLAGS_tags),
                      .signature = FLAGS_signature,
                      .checkpoint = FLAGS_checkpoint,
+                     .op_defs = FLAGS_op_defs,
                      .composite_folder = CompositeFolder(),
                      .constants = FLAGS_constant};
   ParsePasses(request);

@@ -21,6 +21,7 @@ struct Request {
   std::vector<std::string> tags;
   std::string signature;
   std::string checkpoint;
+  std::string op_defs;
   std::string composite_folder;
   // Whether the passes include freezing, which comes before Optimize.
   bool freeze = true;

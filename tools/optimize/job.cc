@@ -12,11 +12,11 @@
 #include "graph/io/saved_model.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
-#include "optimizers/extensions.h"
 #include "optimizers/variables/checkpoint_store.h"
 #include "optimizers/variables/endpoints.h"
 #include "optimizers/variables/freeze.h"
 #include "tools/cli.h"
+#include "tools/op_defs.h"
 #include "tools/optimize/constants.h"
 #include "tools/report/terminal.h"
 
@@ -35,12 +35,15 @@ void FreezeVariables(const Request& request, Job& job) {
   };
   cli::ShowProgress("Freezing");
   Frozen frozen = OrExitAbout(
-      job, Freeze(std::move(job.model), {.checkpoint = request.checkpoint,
-                                         .signature = request.signature,
-                                         .fetches = job.options.fetches,
-                                         .feeds = job.options.feeds,
-                                         .keep_state = !request.format,
-                                         .progress = progress}));
+      job,
+      Freeze(std::move(job.model),
+             {.checkpoint = request.checkpoint,
+              .signature = request.signature,
+              .fetches = job.options.fetches,
+              .feeds = job.options.feeds,
+              .custom_ops = job.extensions ? &job.extensions->ops() : nullptr,
+              .keep_state = !request.format,
+              .progress = progress}));
   for (const std::string& note : frozen.notes) cli::Say(note);
   if (frozen.num_tensors > 0) {
     cli::Say(absl::StrCat("Read ", frozen.num_tensors, " tensor(s), ",
@@ -91,6 +94,15 @@ void BindConstants(const Request& request, Job& job) {
                 [&](const auto& input) { return is_bound(input.second); });
 }
 
+void ReadCustomOps(const Request& request, Job& job) {
+  job.extensions = std::make_unique<Extensions>();
+  for (OpDef& op : cli::OrExit(cli::ReadCustomOpDefs(request.op_defs))) {
+    cli::OrExit(
+        InContext(job.extensions->AddOp({std::move(op)}), request.op_defs));
+  }
+  job.options.extensions = job.extensions.get();
+}
+
 void OpenComposites(const Request& request, Job& job) {
   const Extensions* extensions = job.options.extensions;
   job.composites = std::make_unique<CompositeLibrary>(cli::OrExit(
@@ -109,6 +121,7 @@ Job Prepare(const Request& request) {
   job.bytes_read = job.model.file_bytes;
   job.options = request.options;
   job.options.progress = cli::ShowProgress;
+  if (!request.op_defs.empty()) ReadCustomOps(request, job);
   if (!request.composite_folder.empty()) OpenComposites(request, job);
 
   const bool has_values =

@@ -9,6 +9,7 @@
 #include "graph/io/model.h"
 #include "graph/variable_store.h"
 #include "optimizers/composite/library.h"
+#include "optimizers/extensions.h"
 #include "optimizers/options.h"
 #include "optimizers/report.h"
 #include "tools/optimize/flags.h"
@@ -22,6 +23,7 @@ struct Job {
   Model model;
   OptimizeOptions options;
   std::unique_ptr<VariableStore> variables;
+  std::unique_ptr<Extensions> extensions;
   std::unique_ptr<CompositeLibrary> composites;
   // By signature key. Empty if no signature was used.
   TensorNames inputs;
