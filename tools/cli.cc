@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <new>
 #include <thread>
 
 #include "absl/strings/ascii.h"
@@ -22,6 +23,7 @@
 #include "glog/logging.h"
 #include "google/protobuf/stubs/common.h"
 #include "graph/names.h"
+#include "tools/heap.h"
 #if GOOGLE_PROTOBUF_VERSION < 4022000
 #include "google/protobuf/stubs/logging.h"
 #endif
@@ -205,7 +207,12 @@ void CheckInputCount(const Program& program,
 }  // namespace
 
 std::vector<std::string> Start(const Program& program, int argc, char** argv) {
+  UseHugePages();
   TheConsole().program = std::string(program.name);
+  std::set_new_handler([] {
+    std::fprintf(stderr, "%s: out of memory\n", TheConsole().program.c_str());
+    std::_Exit(kFailure);
+  });
   FLAGS_logtostderr = true;
   google::InitGoogleLogging(argv[0]);
 #if GOOGLE_PROTOBUF_VERSION < 4022000
