@@ -34,13 +34,16 @@ absl::Status ReadStatements(
   return absl::OkStatus();
 }
 
-// What the view leaves unchecked.
-absl::Status CheckNode(Node node) {
+// What the view leaves unchecked. In a `trial`, an empty string is a sample
+// that stands for any.
+absl::Status CheckNode(Node node, bool trial) {
   if (node.info().kind == OpInfo::Kind::kUnknown) {
     return Invalid("there is no such op");
   }
   for (const OpDef::AttrDef& attr : node.info().signature.attr()) {
-    RETURN_IF_ERROR(CheckValue(node.attrs()[attr.name()], attr));
+    const AttrValue& value = node.attrs()[attr.name()];
+    if (trial && attr.type() == "string" && value.s().empty()) continue;
+    RETURN_IF_ERROR(CheckValue(value, attr));
   }
   return absl::OkStatus();
 }
@@ -153,7 +156,8 @@ absl::StatusOr<FunctionBody> Definition::Instantiate(
   };
   for (const Variant& variant : variants_) {
     if (!std::ranges::all_of(variant.tests, holds)) continue;
-    absl::StatusOr<FunctionBody> body = Open(variant, bound, scope);
+    absl::StatusOr<FunctionBody> body =
+        Open(variant, bound, scope, /*trial=*/false);
     RETURN_IF_ERROR(Blame(body.status()));
     return body;
   }
@@ -171,9 +175,10 @@ absl::Status Definition::NoVariantCovers(const AttrMap& bound) const {
                                   absl::StrJoin(values, ", "));
 }
 
-absl::StatusOr<FunctionBody> Definition::Open(
-    const Variant& variant, const AttrMap& bound,
-    const MutableGraphView& scope) const {
+absl::StatusOr<FunctionBody> Definition::Open(const Variant& variant,
+                                              const AttrMap& bound,
+                                              const MutableGraphView& scope,
+                                              bool trial) const {
   std::shared_ptr<const FunctionDef> function = function_;
   if (function == nullptr) {
     ASSIGN_OR_RETURN(
@@ -188,8 +193,8 @@ absl::StatusOr<FunctionBody> Definition::Open(
                                      "function '" + name() + "': "));
   }
   for (const Node node : body->view().nodes()) {
-    RETURN_IF_ERROR(InContext(CheckNode(node), "node '", node.name(), "' (",
-                              node.op_name(), ")"));
+    RETURN_IF_ERROR(InContext(CheckNode(node, trial), "node '", node.name(),
+                              "' (", node.op_name(), ")"));
   }
   RETURN_IF_ERROR(Validate(body->view()));
   return body;
@@ -205,7 +210,7 @@ absl::Status Definition::Check(const MutableGraphView& scope) const {
       if (test.index) continue;
       attrs[test.attr] = test.values[choice % test.values.size()];
     }
-    return Open(variant, attrs, scope).status();
+    return Open(variant, attrs, scope, /*trial=*/true).status();
   };
   for (const Variant& variant : variants_) {
     const absl::Status first = attempt(variant, 0, 0);

@@ -63,7 +63,8 @@ class Definition {
   absl::Status NoVariantCovers(const AttrMap& bound) const;
   absl::StatusOr<FunctionBody> Open(const Variant& variant,
                                     const AttrMap& bound,
-                                    const MutableGraphView& scope) const;
+                                    const MutableGraphView& scope,
+                                    bool trial) const;
 
   std::string file_;
   OpDef signature_;

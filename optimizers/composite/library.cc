@@ -56,6 +56,21 @@ std::string Whereabouts(const CompositeFile& partial) {
   return name.empty() ? "" : " (in or after function '" + name + "')";
 }
 
+// An op that is known already keeps its signature, which the definition's must
+// resemble.
+absl::Status Declare(const OpDef& signature, Effect effect, OpRegistry& ops) {
+  const FunctionLibrary lookup(&ops);
+  const OpInfo& known = lookup.FindOp(signature.name());
+  if (known.kind == OpInfo::Kind::kUnknown) {
+    return ops.Register(signature, Traits{effect});
+  }
+  if (known.signature.input_arg_size() == signature.input_arg_size() &&
+      known.signature.output_arg_size() == signature.output_arg_size()) {
+    return absl::OkStatus();
+  }
+  return Invalid("an op of this name exists, with other inputs or outputs");
+}
+
 // An empty graph, in which the bodies of definitions are opened.
 MutableGraphView ScopeOf(const OpRegistry& ops) {
   return *MutableGraphView::Create({}, &ops);
@@ -156,10 +171,7 @@ absl::Status CompositeLibrary::Link() {
       }
     }
     effects[signature.name()] = effect;
-    if (FindBuiltinOp(signature.name()) || known_ops_.Find(signature.name())) {
-      return absl::OkStatus();
-    }
-    return definition.Blame(known_ops_.Register(signature, Traits{effect}));
+    return definition.Blame(Declare(signature, effect, known_ops_));
   };
   for (const auto& entry : definitions_) {
     RETURN_IF_ERROR(enter(entry.first));

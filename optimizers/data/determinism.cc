@@ -19,25 +19,14 @@ using Values = FunctionWriter::Values;
 
 // A map's function in two parts, of which only the first uses state.
 struct Halves {
-  Names first;      // Nodes.
+  Names first;      // The nodes with effects, and all that they depend on.
   Values crossing;  // What the second part takes from the first, as spelt now.
 };
 
-// The nodes with effects, and all that they depend on.
-Names StatefulPart(const StageFunction& function) {
-  const std::vector<Node> order = function.body.view().TopologicalOrder();
-  Names names = function.nodes_with_effects;
-  for (auto node = order.rbegin(); node != order.rend(); ++node) {
-    if (!names.contains(node->name())) continue;
-    for (const Output input : node->inputs()) names.insert(input.node().name());
-    for (const Node source : node->controls()) names.insert(source.name());
-  }
-  return names;
-}
-
 std::optional<Halves> Divide(const StageFunction& function) {
   if (function.has_frames) return std::nullopt;
-  Halves halves = {.first = StatefulPart(function)};
+  Halves halves = {.first = function.nodes_with_effects};
+  AddAncestors(function.body, halves.first);
   Names seen;
   bool storable = true;
   const auto cross = [&](Output tensor, const std::string& text) {
@@ -229,7 +218,7 @@ absl::Status MakeSloppy(Pipeline& p) {
 // with them as well.
 absl::Status MakeDeterministic(Pipeline& p) {
   RETURN_IF_ERROR(FixOrder(p));
-  const bool shared = p.program().state.highest_level() >= StateUse::kReads;
+  const bool shared = p.program().has_shared_state;
   for (const Node stage : p.Stages(
            {kParallelMapDataset, kParallelMapDatasetV2, kMapAndBatchDataset,
             kParallelFilterDataset, kParallelInterleaveDataset,

@@ -71,10 +71,9 @@ std::vector<Chain> Chains(const std::vector<Node>& stages,
 }
 
 FunctionWriter WriterFor(Pipeline& p, const Chain& chain) {
-  return FunctionWriter(
-      p.program().ignores_errors || std::ranges::any_of(chain, [&](Node stage) {
-        return !p.FunctionOf(stage).nodes_with_effects.empty();
-      }));
+  return FunctionWriter(std::ranges::any_of(chain, [&](Node stage) {
+    return !p.FunctionOf(stage).nodes_with_effects.empty();
+  }));
 }
 
 // A stage like `model` that reads the chain's input and has all its captures.
@@ -105,6 +104,10 @@ bool JoinsMap(Pipeline& p, Node map) {
     if (!SameAttr(first.attrs()[attr], map.attrs()[attr])) {
       return p.Decline(map, absl::StrCat("the maps differ in ", attr));
     }
+  }
+  // In one function, a value that nothing needs is never computed.
+  if (p.program().ignores_errors && !p.FunctionOf(map).NeedsAllComponents()) {
+    return p.Decline(map, "the failure of an unused value would go unnoticed");
   }
   return CanCompose(p, map);
 }
@@ -338,6 +341,14 @@ absl::Status FuseShuffleAndRepeat(Pipeline& p) {
     const int64_t count = p.Constant(repeat.input(1)).value_or(0);
     if (count <= 0 && count != -1) {  // The fused kernel rejects other counts.
       p.Decline(repeat, "the count is not a positive constant or -1");
+      continue;
+    }
+    // The fused kernel draws one seed more at the end of its last epoch.
+    if (p.IsReadAgain(repeat) &&
+        (op == op::kShuffleDatasetV2 ||
+         shuffle.attr<bool>("reshuffle_each_iteration"))) {
+      p.Decline(repeat,
+                "a later stage reads it again, in another order if fused");
       continue;
     }
     if (!p.CanAbsorbInput(repeat) || !p.CanRunAhead(repeat) ||

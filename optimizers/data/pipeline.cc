@@ -30,6 +30,14 @@ bool CapturesResource(Node stage) {
          });
 }
 
+// A repeat does, and a function may with a dataset that it has captured.
+bool Rereads(const Use& use) {
+  const Op op = use.node.op();
+  return op == op::kRepeatDataset || op == op::kShuffleAndRepeatDataset ||
+         op == op::kShuffleAndRepeatDatasetV2 ||
+         (use.index > 0 && use.node.has_function_attrs());
+}
+
 // Whether FunctionOf applies: the stage runs one function on each element.
 bool HasElementFunction(Node stage) {
   const OpDef& signature = stage.info().signature;
@@ -47,7 +55,12 @@ Program::Program(const MutableGraphView& graph) : state(graph.library()) {
     reads_by_index |= info.op == op::kGlobalShuffleDataset;
     return IsStage(info);
   };
-  for (const Node node : graph.nodes()) note(node.info());
+  for (const Node node : graph.nodes()) {
+    note(node.info());
+    ForEachCallee(node.def(), graph.library(), [&](const std::string& name) {
+      has_shared_state |= state.OfFunction(name).level >= StateUse::kReads;
+    });
+  }
   for (const auto& function : graph.library().functions()) {
     bool has_stages = false;
     for (const NodeDef& def : function->node_def()) {
@@ -114,6 +127,11 @@ Pipeline::Pipeline(PassContext& context, Program& program,
     if (!CapturesResource(node)) continue;
     sharers.push_back(node);
     written |= program.state.OfNode(node.def()).level == StateUse::kWrites;
+  }
+  for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+    for (const Use& use : stage->output().uses()) {
+      if (IsReadAgain(use.node) || Rereads(use)) read_again_.insert(*stage);
+    }
   }
   if (written && sharers.size() > 1) {
     shared_state_ = absl::StrCat("'", sharers[0].name(), "' and '",

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "optimizers/data/stage_function.h"
@@ -28,6 +29,8 @@ struct Program {
 
   StateAnalysis state;
   std::vector<std::string> functions_with_stages;
+  // Whether a function that the graph runs uses state that others can reach.
+  bool has_shared_state = false;
   // Failures are then part of the result: they decide which elements remain.
   bool ignores_errors = false;
   // A global shuffle reads its input by index, which few stages can serve.
@@ -74,6 +77,10 @@ class Pipeline {
   // None unless `tensor` is a scalar integer or bool constant that is not fed.
   std::optional<int64_t> Constant(Output tensor) const;
 
+  // Whether a later stage may go through the elements of `stage` more than
+  // once.
+  bool IsReadAgain(Node stage) const { return read_again_.contains(stage); }
+
   // These say why not in the report.
   // Whether `stage` may take over the work of the stage that it reads from.
   bool CanAbsorbInput(Node stage);
@@ -114,6 +121,7 @@ class Pipeline {
   std::vector<Node> stages_;
   std::map<int, StageFunction> functions_;  // By the id of the stage.
   std::string shared_state_;                // Why no stage may run ahead.
+  absl::flat_hash_set<Node> read_again_;
   bool has_frames_ = false;
 };
 

@@ -85,9 +85,6 @@ StateAnalysis::StateAnalysis(const FunctionLibrary& library)
     names.push_back(function->signature().name());
   }
   Analyze(names);
-  for (const auto& entry : functions_) {
-    highest_level_ = std::max(highest_level_, entry.second.level);
-  }
 }
 
 void StateAnalysis::Analyze(const std::vector<std::string>& roots) {
@@ -117,6 +114,16 @@ StateUse StateAnalysis::OfNode(const NodeDef& def) const {
   return use;
 }
 
+void AddAncestors(const FunctionBody& body,
+                  absl::flat_hash_set<std::string>& names) {
+  const std::vector<Node> order = body.view().TopologicalOrder();
+  for (auto node = order.rbegin(); node != order.rend(); ++node) {
+    if (!names.contains(node->name())) continue;
+    for (const Output input : node->inputs()) names.insert(input.node().name());
+    for (const Node source : node->controls()) names.insert(source.name());
+  }
+}
+
 absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
                                                 PassContext& context) {
   const Attrs attrs = stage.attrs();
@@ -144,6 +151,15 @@ absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
     }
   }
   return function;
+}
+
+bool StageFunction::NeedsAllComponents() const {
+  absl::flat_hash_set<std::string> needed;
+  for (const Node result : body.results()) needed.insert(result.name());
+  AddAncestors(body, needed);
+  return std::all_of(body.args().begin(),
+                     body.args().begin() + num_components(),
+                     [&](Node arg) { return needed.contains(arg.name()); });
 }
 
 int StageFunction::ForwardedArg(int index) const {

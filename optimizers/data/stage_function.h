@@ -38,16 +38,16 @@ class StateAnalysis {
   StateUse OfFunction(const std::string& name);
   StateUse OfNode(const NodeDef& def) const;
 
-  // Over all functions that the library had at first.
-  StateUse::Level highest_level() const { return highest_level_; }
-
  private:
   void Analyze(const std::vector<std::string>& roots);
 
   const FunctionLibrary& library_;
   absl::flat_hash_map<std::string, StateUse> functions_;
-  StateUse::Level highest_level_ = StateUse::kNone;
 };
+
+// Adds the names of all nodes of `body` that those in `names` depend on.
+void AddAncestors(const FunctionBody& body,
+                  absl::flat_hash_set<std::string>& names);
 
 // The function of a map, a filter or an interleave. Its arguments are the
 // components of an element, then the stage's captured inputs.
@@ -58,6 +58,8 @@ struct StageFunction {
   int num_components() const {
     return def.signature().input_arg_size() - static_cast<int>(captures.size());
   }
+  // Whether the results depend on every component.
+  bool NeedsAllComponents() const;
   // The argument that result `index` passes on unchanged, or -1.
   int ForwardedArg(int index) const;
 
