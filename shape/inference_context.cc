@@ -54,7 +54,7 @@ std::optional<Tensor> InferenceContext::InputTensor(int i) {
         Tensor::Borrow(info.constant.attrs()["value"].tensor());
     if (value.ok()) return *std::move(value);
   }
-  if (info.values) {
+  if (info.values && IsInteger(info.dtype)) {
     const std::optional<Ints> ints = ToInts(*info.values);
     const std::optional<Ints> dims = info.shape.ToInts();
     if (ints && dims) return Tensor::FromInts(info.dtype, *dims, *ints);

@@ -52,10 +52,14 @@ void VariableWatch::Observe(Node node, InferenceContext& c) {
   }
 }
 
-void VariableWatch::ObserveVariable(Node node, InferenceContext& c) const {
+void VariableWatch::ObserveVariable(Node node, InferenceContext& c) {
   if (!c.output(0).handle) return;
   HandleData data = *c.output(0).handle;
   data.name = SharedName(node);
+  const Shape& shape = data.items[0].shape;
+  if (declared_.try_emplace(data.name, shape).first->second != shape) {
+    reshaped_.insert(data.name);
+  }
   if (reshaped_.contains(data.name) || reshaped_.contains(kEveryVariable)) {
     data.items[0].shape = Shape();
     if (IsRef(c.output(0).dtype)) c.set_output(0, Shape());

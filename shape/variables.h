@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "graph/mutable_graph_view.h"
 #include "shape/inference_context.h"
@@ -30,10 +31,11 @@ class VariableWatch {
  private:
   static constexpr char kEveryVariable[] = "";
 
-  void ObserveVariable(Node node, InferenceContext& c) const;
+  void ObserveVariable(Node node, InferenceContext& c);
   void ObserveAssignment(Node node, const InferenceContext& c);
 
-  absl::flat_hash_set<std::string> reshaped_;
+  absl::flat_hash_map<std::string, Shape> declared_;
+ absl::flat_hash_set<std::string> reshaped_;
 };
 
 }  // namespace graft

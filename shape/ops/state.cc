@@ -178,19 +178,19 @@ void ElementShape(Context& c) {
 // TensorArrays. The handle tells what was declared. If the elements must be
 // alike, the flow that a write gives tells their shape as well.
 
+// The handle's own shape is left out: TensorFlow declares a vector, and its
+// kernel gives a scalar.
+void ArrayHandle(Context& c) { c.set_output(1, Shape::Scalar()); }
+
 void NewArray(Context& c) {
-  c.set_output(0, {2});
-  c.set_output(1, Shape::Scalar());
+  ArrayHandle(c);
   c.set_handle(
       0, {.items = {{c.attr<DataType>("dtype"), ShapeAttr(c, "element_shape")}},
           .length = c.attr<bool>("dynamic_size") ? Dim() : c.InputSize(0),
           .uniform = c.attr<bool>("identical_element_shapes")});
 }
 
-void GradientArray(Context& c) {
-  c.set_output(0, {2});
-  c.set_output(1, Shape::Scalar());
-}
+
 
 Shape ArrayElement(Context& c) {
   const HandleData array = Held(c);
@@ -341,7 +341,7 @@ void AddListOps(Table& table) {
   table.Add(Like<0>, {kTensorListConcatLists, kTensorListPushBackBatch});
 
   table.Add(NewArray, {kTensorArrayV3});
-  table.Add(GradientArray, {kTensorArrayGradV3, kTensorArrayGradWithShape});
+  table.Add(ArrayHandle, {kTensorArrayGradV3, kTensorArrayGradWithShape});
   table.Add(WriteArray, {kTensorArrayWriteV3});
   table.Add(ScatterArray, {kTensorArrayScatterV3});
   table.Add(ReadArray, {kTensorArrayReadV3});

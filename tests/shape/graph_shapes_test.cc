@@ -294,6 +294,10 @@ TEST(GraphShapes, TrustsAVariableUnlessAnAssignmentMayReshapeIt) {
       => ?
     d = overwrite(VarHandleOp(dtype=f32, shape=[2], shared_name='v'), any)
 
+    ReadVariableOp(VarHandleOp(dtype=f32, shape=[2], shared_name='w'), dtype=f32)
+      => ?
+    alias = VarHandleOp(dtype=f32, shape=[3], shared_name='w')
+
     open = VarHandleOp(dtype=f32, shape=[-1,3], shared_name='open')
     IdentityN(ReadVariableOp(open, dtype=f32), ReadVariableOp(open, dtype=f32))
       => [?1,3] [?2,3]

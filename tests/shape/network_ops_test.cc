@@ -253,7 +253,7 @@ TEST(StateShapes, Lists) {
 TEST(StateShapes, ArraysQueuesAndTables) {
   ExpectShapes(R"(
     x: f32[2,b,8]
-    loose = TensorArrayV3(2, dtype=f32, element_shape=[-1,8]) => [2] []
+    loose = TensorArrayV3(2, dtype=f32, element_shape=[-1,8]) => ? []
     TensorArrayReadV3(loose, 0, TensorArrayScatterV3(loose, [0, 1], x, loose:1),
                       dtype=f32) => [?1,8]
     alike = TensorArrayV3(2, dtype=f32, identical_element_shapes=true)
