@@ -35,7 +35,7 @@ class VariableWatch {
   void ObserveAssignment(Node node, const InferenceContext& c);
 
   absl::flat_hash_map<std::string, Shape> declared_;
- absl::flat_hash_set<std::string> reshaped_;
+  absl::flat_hash_set<std::string> reshaped_;
 };
 
 }  // namespace graft

@@ -5,12 +5,12 @@
 #include "absl/strings/str_cat.h"
 #include "gflags/gflags.h"
 #include "graph/check.h"
-#include "graph/io/message_file.h"
 #include "graph/io/model.h"
 #include "graph/status_macros.h"
 #include "shape/input_shapes.h"
 #include "tools/cli.h"
 #include "tools/inspect/inspection.h"
+#include "tools/op_defs.h"
 
 DEFINE_string(fetch, "",
               "TENSORS: the outputs, with commas. Default: a guess.");
@@ -45,17 +45,6 @@ constexpr cli::Program kProgram = {
 
 constexpr size_t kMaxWarnings = 20;
 
-absl::Status ReadOpDefs(OpRegistry& registry) {
-  if (FLAGS_op_defs.empty()) return absl::OkStatus();
-  OpList list;
-  RETURN_IF_ERROR(ReadMessage(FLAGS_op_defs, list));
-  for (const OpDef& op : list.op()) {
-    if (FindBuiltinOp(op.name())) continue;
-    RETURN_IF_ERROR(InContext(registry.Register(op), FLAGS_op_defs));
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::vector<Output>> FindTensors(const MutableGraphView& view,
                                                 const std::string& names,
                                                 absl::string_view flag) {
@@ -83,8 +72,7 @@ void SayWarnings(const std::vector<ShapeWarning>& warnings) {
 
 absl::Status Run(const std::string& path,
                  std::vector<InputShape> input_shapes) {
-  OpRegistry custom_ops;
-  RETURN_IF_ERROR(ReadOpDefs(custom_ops));
+  ASSIGN_OR_RETURN(const OpRegistry custom_ops, cli::ReadOpDefs(FLAGS_op_defs));
   ASSIGN_OR_RETURN(std::vector<Model> models, ReadModels(path));
   ModelSummary summary = SummarizeModels(models);
   if (models.size() != 1 || !FLAGS_tags.empty()) {

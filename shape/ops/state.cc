@@ -190,8 +190,6 @@ void NewArray(Context& c) {
           .uniform = c.attr<bool>("identical_element_shapes")});
 }
 
-
-
 Shape ArrayElement(Context& c) {
   const HandleData array = Held(c);
   const HandleData flow = Held(c, c.num_inputs() - 1);
