@@ -92,7 +92,11 @@ Result Integers(KernelContext& c, Operand x, Operand y) {
   return Map(c, x, y, OnInts(Function()));
 }
 
-constexpr auto kAtan2 = [](auto a, auto b) { return std::atan2(a, b); };
+Result Atan2(KernelContext& c, Operand y, Operand x) {
+  return Map(c, WithoutDenormals(c, y), WithoutDenormals(c, x),
+             OnFloats([](auto a, auto b) { return std::atan2(a, b); }));
+}
+
 constexpr auto kDivNoNan = [](auto a, auto b) { return b == 0 ? 0 : a / b; };
 constexpr auto kMulNoNan = [](auto a, auto b) { return b == 0 ? 0 : a * b; };
 constexpr auto kXdivy = [](auto a, auto b) { return a == 0 ? a : a / b; };
@@ -205,7 +209,7 @@ constexpr KernelEntry kKernels[] = {
     {op::kAdd, AddOrJoin},
     {op::kAddN, AddN, Compact::kAll},
     {op::kAddV2, Add},
-    {op::kAtan2, Floats<kAtan2>},
+    {op::kAtan2, Atan2},
     {op::kBitwiseAnd, Integers<std::bit_and<>>},
     {op::kBitwiseOr, Integers<std::bit_or<>>},
     {op::kBitwiseXor, Integers<std::bit_xor<>>},
@@ -271,7 +275,7 @@ Result Pow(KernelContext& c, Operand x, Operand y) {
     return power;
   };
   return Map(
-      c, x, y,
+      c, WithoutDenormals(c, x), WithoutDenormals(c, y),
       OnNumbers([](auto a, auto b) { return std::pow(a, b); }, by_squaring));
 }
 
@@ -299,6 +303,14 @@ bool HasOddZero(const Tensor& x) {
          std::ranges::any_of(wide.data<double>(), [](double a) {
            return a == 0 && std::bit_cast<uint64_t>(a) != 0;
          });
+}
+
+Result WithoutDenormals(KernelContext& c, Operand x) {
+  if (!x.ok()) return x.error();
+  if (!c.strict() || !HasOddZero(*x)) return *x;
+  ASSIGN_OR_RETURN(const Tensor magnitudes, Abs(c, x));
+  if (!HasOddZero(magnitudes)) return *x;
+  return PlatformDependent("the result for a denormal");
 }
 
 KernelTable BinaryKernels() { return kKernels; }

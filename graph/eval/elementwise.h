@@ -18,7 +18,6 @@ Result Abs(KernelContext& c, Operand x);
 Result Neg(KernelContext& c, Operand x);
 Result Floor(KernelContext& c, Operand x);
 Result Trunc(KernelContext& c, Operand x);
-Result Sigmoid(KernelContext& c, Operand x);
 
 Result Add(KernelContext& c, Operand x, Operand y);
 Result Sub(KernelContext& c, Operand x, Operand y);
@@ -34,6 +33,11 @@ Result Choose(KernelContext& c, Operand condition, Operand x, Operand y);
 
 // Whether an element is a -0 or a denormal, either of which ties with +0.
 bool HasOddZero(const Tensor& x);
+
+// `x`, unless the call is strict and an element is a denormal. TensorFlow's
+// vector code takes one for zero, but the C library, which it calls for other
+// elements, does not. That matters to a function with a pole or jump at zero.
+Result WithoutDenormals(KernelContext& c, Operand x);
 
 }  // namespace graft::eval
 

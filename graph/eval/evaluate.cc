@@ -17,6 +17,7 @@ namespace {
 
 // The work charged for each output, whatever its size.
 constexpr int64_t kWorkPerOutput = 16;
+constexpr int64_t kMaxEmptyExtent = 1 << 24;
 
 // TensorFlow runs its kernels with denormal operands and results read as zero.
 class ScopedFlushDenormals {
@@ -70,6 +71,24 @@ absl::Status CheckTypes(absl::Span<const Tensor> tensors, const DTypes& types,
   return absl::OkStatus();
 }
 
+// TensorFlow refuses a type or a word that the signature does not list.
+absl::Status CheckAllowedValues(const OpDef& signature, const Attrs& attrs) {
+  for (const OpDef::AttrDef& attr : signature.attr()) {
+    if (!attr.has_allowed_values()) continue;
+    const AttrValue::ListValue& allowed = attr.allowed_values().list();
+    const AttrValue& value = attrs[attr.name()];
+    if (value.value_case() == AttrValue::kType &&
+        std::ranges::count(allowed.type(), value.type()) == 0) {
+      return Unsupported(value.type());
+    }
+    if (value.value_case() == AttrValue::kS &&
+        std::ranges::count(allowed.s(), value.s()) == 0) {
+      return Invalid(attr.name(), " cannot be '", value.s(), "'");
+    }
+  }
+  return absl::OkStatus();
+}
+
 // How many leading inputs the kernel can take in compact form.
 int NumCompactInputs(const KernelEntry* entry, int num_inputs) {
   if (entry == nullptr) return 0;
@@ -87,9 +106,13 @@ absl::Status PrepareInputs(KernelContext& c, int num_compact,
   for (int i = 0; i < c.num_inputs(); ++i) {
     const Tensor& input = c.input(i);
     ASSIGN_OR_RETURN(const int64_t extent, Extent(input.dims()));
-    // A kernel may walk the other axes of an empty tensor.
-    if (input.num_elements() == 0) RETURN_IF_ERROR(c.Spend(extent));
-    if (i < num_compact || !input.is_compact()) continue;
+    if (i < num_compact) continue;
+    if (input.num_elements() == 0) {
+      // It takes no room, but a kernel may walk or index its other axes.
+      RETURN_IF_ERROR(
+          c.Spend(extent, extent < kMaxEmptyExtent ? 1 : INT64_MAX));
+    }
+    if (!input.is_compact()) continue;
     if (expanded.empty()) expanded.assign(c.inputs().begin(), c.inputs().end());
     ASSIGN_OR_RETURN(expanded[i], c.Expand(input));
   }
@@ -147,6 +170,7 @@ Results RunKernel(const OpInfo& op, const Attrs& attrs,
     return absl::UnimplementedError(
         absl::StrCat("no kernel for op ", op.signature.name()));
   }
+  RETURN_IF_ERROR(CheckAllowedValues(op.signature, attrs));
   ASSIGN_OR_RETURN(const DTypes input_types,
                    ArgTypes(op.signature.input_arg(), attrs));
   RETURN_IF_ERROR(CheckTypes(inputs, input_types, "input"));

@@ -108,8 +108,6 @@ absl::StatusOr<Window> ReadWindow(KernelContext& c, IntSpan image_dims,
             0) {
       return Invalid("explicit_paddings cannot be ", DimsText(w.widths));
     }
-  } else if (padding != "SAME" && padding != "VALID") {
-    return Invalid("padding cannot be '", padding, "'");
   }
   for (size_t i = 0; i < rank; ++i) {
     const int64_t reach = (w.sizes[i] - 1) * w.dilations[i] + 1;
@@ -226,7 +224,7 @@ Result Conv3D(KernelContext& c) { return Convolve(c, Filter::kFull, 5); }
 
 Result DepthwiseConv2D(KernelContext& c) {
   // TensorFlow's CPU kernel ignores the attribute, and others do not.
-  if (Product(c.attr<IntSpan>("dilations")) != 1 && c.strict()) {
+  if (Product(c.attr<IntSpan>("dilations")) != 1) {
     return PlatformDependent("a dilated depthwise convolution");
   }
   return Convolve(c, Filter::kDepthwise, 4);
@@ -247,14 +245,13 @@ Result OutputGradient(KernelContext& c, const Convolution& conv) {
   return conv.ByGroup(c, dy, conv.pixels, conv.outputs);
 }
 
-template <Filter kKind>
-Result ConvBackpropInput(KernelContext& c) {
+Result Conv2DBackpropInput(KernelContext& c) {
   ASSIGN_OR_RETURN(const Ints sizes, IntVector(c.input(0)));
   if (sizes.size() != 4) return Unsupported("input_sizes without four entries");
   const Ints dims = ChannelsLast(c, sizes);
   const Tensor filter = Widened(c.input(1));
   ASSIGN_OR_RETURN(const Convolution conv,
-                   ReadConvolution(c, kKind, dims, filter.dims()));
+                   ReadConvolution(c, Filter::kFull, dims, filter.dims()));
   const Window& window = conv.window;
   ASSIGN_OR_RETURN(const Tensor dy, OutputGradient(c, conv));
   ASSIGN_OR_RETURN(Tensor dx, c.Allocate(dy.dtype(), window.padded_dims));
@@ -405,7 +402,7 @@ constexpr KernelEntry kKernels[] = {
     {op::kAvgPool3D, AvgPool<5>},
     {op::kConv2D, Conv2D},
     {op::kConv2DBackpropFilter, Conv2DBackpropFilter},
-    {op::kConv2DBackpropInput, ConvBackpropInput<Filter::kFull>},
+    {op::kConv2DBackpropInput, Conv2DBackpropInput},
     {op::kConv3D, Conv3D},
     {op::kDepthwiseConv2dNative, DepthwiseConv2D},
     {op::kMaxPool, MaxPool<4>},

@@ -139,6 +139,7 @@ Result DynamicStitch(KernelContext& c) {
   }
   ASSIGN_OR_RETURN(Tensor y, c.Allocate(c.input(count).dtype(),
                                         Joined({{num_rows}, row_dims})));
+  if (y.num_elements() == 0) return y;
   const int64_t length = Product(row_dims);
   std::vector<bool> written(num_rows);
   for (int i = 0; i < count; ++i) {
@@ -254,6 +255,7 @@ Results ListDiff(KernelContext& c) {
 
 Result Where(KernelContext& c) {
   ASSIGN_OR_RETURN(const Tensor mask, Cast(c, c.input(0), DT_BOOL));
+  if (mask.rank() == 0) return BadShape("the mask", mask);
   const absl::string_view flags = mask.bytes();
   RETURN_IF_ERROR(c.Spend(std::ssize(flags)));
   const int64_t count = std::ssize(flags) - std::ranges::count(flags, 0);

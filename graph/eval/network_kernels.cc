@@ -372,6 +372,7 @@ bool ChannelsFirst(const KernelContext& c) {
 
 Result ApplyFusedOps(KernelContext& c, Operand x) {
   if (!x.ok()) return x.error();
+  if (!IsFloating(x->dtype())) return Unsupported(x->dtype());
   Result y = *x;
   absl::Span<const Tensor> args = c.inputs().subspan(2);
   for (const std::string& name : c.attrs()["fused_ops"].list().s()) {

@@ -1,5 +1,6 @@
 #include "graph/eval/plan.h"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <queue>
@@ -99,7 +100,9 @@ class Planner {
   absl::Status AddTask(Node node) {
     int frame = 0;
     for (const Output edge : EdgesInto(node)) {
-      if (fed_.contains(edge) || TaskOf(edge) >= 0) frame = FrameOf(edge);
+      if (fed_.contains(edge) || TaskOf(edge) >= 0) {
+        frame = std::max(frame, FrameOf(edge));
+      }
     }
     if (frame == 0 && (IsExit(node) || IsNextIteration(node))) {
       return Invalid("node '", node.name(), "' is not inside a loop");

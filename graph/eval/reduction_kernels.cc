@@ -106,6 +106,10 @@ absl::Status CheckRounding(KernelContext& c, Reduction kind,
   return PlatformDependent("the rounding of a 16-bit reduction");
 }
 
+bool HasZero(const Tensor& x) {
+  return std::ranges::count(Converted(x, DT_BOOL).bytes(), 0) > 0;
+}
+
 // `x` as a matrix that has a row for each position of the other axes.
 Result AsRows(KernelContext& c, const Tensor& x, IntSpan axes) {
   Ints order = Iota(x.rank());
@@ -262,7 +266,7 @@ Result Reduce(KernelContext& c, Reduction kind, Operand x, IntSpan axes) {
   const Tensor y = ReduceRows(kind, rows);
   if (!c.strict()) return y.Reshaped(std::move(dims));
   if (kind == kMax || kind == kMin) {
-    if (HasOddZero(rows)) {
+    if (HasOddZero(rows) && HasZero(y)) {
       return PlatformDependent("the choice between two zeros");
     }
   } else if (dtype == DT_HALF || (dtype == DT_BFLOAT16 && kind == kProd)) {

@@ -8,13 +8,14 @@
 #include "graph/eval/convert.h"
 #include "graph/eval/kernel_util.h"
 #include "graph/eval/plan.h"
+#include "graph/names.h"
 
 namespace graft::eval {
 namespace {
 
 using Sizes = std::vector<InputShape::Size>;
 
-constexpr int64_t kMaxSampleElements = int64_t{1} << 27;
+constexpr int64_t kMaxSampleElements = int64_t{1} << 26;
 
 // The shape that the graph itself states for a tensor.
 std::optional<Sizes> StatedSizes(Output tensor, int producer_version) {
@@ -51,7 +52,9 @@ class Sampler {
       RETURN_IF_ERROR(AddGivenShape(shape));
     }
     for (const Node node : view_.nodes()) {
-      if (IsPlaceholder(node)) RETURN_IF_ERROR(Feed(node));
+      if (!IsPlaceholder(node)) continue;
+      const absl::Status status = Feed(node);
+      if (!status.ok() && IsNeeded(node)) return status;
     }
     for (const std::string& name : options_.feeds) {
       ASSIGN_OR_RETURN(const Output tensor, view_.FindOutput(name));
@@ -73,6 +76,25 @@ class Sampler {
     }
     given_.emplace(tensor.name(), std::move(sizes));
     return absl::OkStatus();
+  }
+
+  bool IsNeeded(Node node) {
+    if (options_.fetches.empty()) return true;
+    if (needed_.empty()) {
+      needed_.resize(view_.id_limit());
+      std::vector<Node> stack;
+      for (const std::string& name : options_.fetches) {
+        stack.push_back(view_.FindNode(ParseTensorName(name).node));
+      }
+      while (!stack.empty()) {
+        const Node next = stack.back();
+        stack.pop_back();
+        if (!next || needed_[next.id()]) continue;
+        needed_[next.id()] = true;
+        for (const Output input : next.inputs()) stack.push_back(input.node());
+      }
+    }
+    return needed_[node.id()];
   }
 
   Ints Closed(const Sizes& sizes) {
@@ -103,9 +125,9 @@ class Sampler {
     if (feeds_.contains(name)) return absl::OkStatus();
     const DataType dtype = BaseType(tensor.dtype());
     if (WideType(dtype) == DT_INVALID && dtype != DT_STRING) {
-      if (IsPlaceholder(tensor.node())) return absl::OkStatus();
       return absl::UnimplementedError(
-          absl::StrCat("there are no samples of the type of '", name, "'"));
+          absl::StrCat("there are no samples of type ", DTypeName(dtype),
+                       " for '", name, "'"));
     }
     Ints dims;
     if (const auto given = given_.find(name); given != given_.end()) {
@@ -121,11 +143,12 @@ class Sampler {
       dims = Closed(StatedSizes(tensor, view_.producer_version())
                         .value_or(Sizes(dtype == DT_BOOL ? 0 : style_.rank)));
     }
-    if (Extent(dims).value_or(kMaxExtent) > kMaxSampleElements) {
+    if (Extent(dims).value_or(kMaxExtent) > elements_left_) {
       return absl::ResourceExhaustedError(absl::StrCat("a sample of shape ",
                                                        DimsText(dims), " for '",
                                                        name, "' is too large"));
     }
+    elements_left_ -= Product(dims);
     feeds_[name] = Random(dtype, std::move(dims));
     return absl::OkStatus();
   }
@@ -160,6 +183,8 @@ class Sampler {
   std::mt19937_64 random_{options_.seed};
   std::map<std::string, Sizes> given_;
   std::map<std::string, int64_t> symbols_;
+  std::vector<bool> needed_;  // By node id, once IsNeeded has been asked.
+  int64_t elements_left_ = kMaxSampleElements;
   Feeds feeds_;
 };
 

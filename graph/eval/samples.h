@@ -28,8 +28,8 @@ inline constexpr SampleStyle kSampleStyles[] = {
 
 // Values for the placeholders and for the feeds of `options`, by tensor name.
 // Floats are in [-1, 1). The `opposite` sample has their magnitudes instead and
-// the other value of each bool. A placeholder of a type that has no samples is
-// left out, as the fetches may not need it.
+// the other value of each bool. A placeholder that cannot be sampled is an
+// error only if the fetches of `options` depend on it.
 absl::StatusOr<Feeds> SampleFeeds(const MutableGraphView& view,
                                   const VerifyOptions& options,
                                   const SampleStyle& style, bool opposite);

@@ -26,10 +26,10 @@ absl::StatusOr<Ints> Widths(const Tensor& matrix, int64_t count) {
 
 Result Transpose(KernelContext& c) {
   const Tensor& x = c.input(0);
-  ASSIGN_OR_RETURN(Ints permutation, PerAxis(x, c.input(1)));
+  ASSIGN_OR_RETURN(const Ints permutation, PerAxis(x, c.input(1)));
+  RETURN_IF_ERROR(CheckIndices(permutation, x.rank()));
   Ints seen(x.rank());
-  for (int64_t& axis : permutation) {
-    ASSIGN_OR_RETURN(axis, Axis(axis, x.rank()));
+  for (const int64_t axis : permutation) {
     if (seen[axis]++ > 0) return Invalid("axis ", axis, " occurs twice");
   }
   return Transposed(c, x, permutation);

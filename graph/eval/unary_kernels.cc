@@ -46,14 +46,15 @@ Result Tanh(KernelContext& c, Operand x) {
                         [](const auto& a) { return a.tanh(); }));
 }
 
-Result Reciprocal(KernelContext& c, Operand x) {
-  return Map(c, x, OnFloats([](auto a) { return 1 / a; }));
+Result Sigmoid(KernelContext& c, Operand x) {
+  return Map(
+      c, x,
+      Vectorized([](auto a) { return 1 / (1 + std::exp(-a)); },
+                 [](const auto& a) { return (1 + (-a).exp()).inverse(); }));
 }
 
-Result Round(KernelContext& c, Operand x) {
-  return Map(c, x,
-             OnNumbers([](auto a) { return std::nearbyint(a); },
-                       [](auto a) { return a; }));
+Result Reciprocal(KernelContext& c, Operand x) {
+  return Map(c, x, OnFloats([](auto a) { return 1 / a; }));
 }
 
 Result Sign(KernelContext& c, Operand x) {
@@ -118,8 +119,8 @@ constexpr KernelEntry kKernels[] = {
     {op::kLogicalNot, LogicalNot},
     {op::kNeg, Neg},
     {op::kReciprocal, Reciprocal},
-    {op::kRint, Round},
-    {op::kRound, Round},
+    {op::kRint, GRAFT_CMATH(nearbyint)},
+    {op::kRound, GRAFT_CMATH(nearbyint)},
     {op::kRsqrt, Rsqrt},
     {op::kSigmoid, Sigmoid},
     {op::kSign, Sign},
@@ -135,7 +136,9 @@ constexpr KernelEntry kKernels[] = {
 }  // namespace
 
 Result Exp(KernelContext& c, Operand x) { return GRAFT_CMATH(exp)(c, x); }
-Result Log(KernelContext& c, Operand x) { return GRAFT_CMATH(log)(c, x); }
+Result Log(KernelContext& c, Operand x) {
+  return GRAFT_CMATH(log)(c, WithoutDenormals(c, x));
+}
 Result Log1p(KernelContext& c, Operand x) { return GRAFT_CMATH(log1p)(c, x); }
 Result Sqrt(KernelContext& c, Operand x) { return GRAFT_CMATH(sqrt)(c, x); }
 Result Floor(KernelContext& c, Operand x) { return GRAFT_CMATH(floor)(c, x); }
@@ -158,13 +161,6 @@ Result Neg(KernelContext& c, Operand x) {
   return Map(c, x,
              OnNumbers([](auto a) { return -a; },
                        [](auto a) { return Minus({}, a); }));
-}
-
-Result Sigmoid(KernelContext& c, Operand x) {
-  return Map(
-      c, x,
-      Vectorized([](auto a) { return 1 / (1 + std::exp(-a)); },
-                 [](const auto& a) { return (1 + (-a).exp()).inverse(); }));
 }
 
 KernelTable UnaryKernels() { return kKernels; }
