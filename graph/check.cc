@@ -11,10 +11,7 @@ namespace {
 absl::Status CheckConstant(Node node) {
   const TensorProto& value = node.attrs()["value"].tensor();
   const absl::Status status = Tensor::Borrow(value).status();
-  if (!absl::IsUnimplemented(status)) RETURN_IF_ERROR(status);
-  if (value.dtype() == node.output().dtype()) return absl::OkStatus();
-  return Invalid("its value is ", DTypeName(value.dtype()), ", but its dtype ",
-                 DTypeName(node.output().dtype()));
+  return absl::IsUnimplemented(status) ? absl::OkStatus() : status;
 }
 
 }  // namespace

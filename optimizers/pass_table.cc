@@ -62,6 +62,7 @@ PassTable::PassTable(const Extensions* extensions) {
               SliceRules()));
   add(InSweep("transpose", "Moves transposes on until they cancel",
               TransposeRules()));
+  add(InSweep("regions", "Cancels layout changes around elementwise ops", RegionRules()));
   add(InSweep("contraction", "Lets MatMul and Einsum absorb layout changes",
               ContractionRules()));
   add(InSweep("batch_norm", "Folds constant scales and shifts into weights",
@@ -110,7 +111,7 @@ PassTable::PassTable(const Extensions* extensions) {
       // Grappler's names.
       {"arithmetic",
        "",
-       {"algebra", "unary", "reshape", "slice", "transpose", "contraction",
+       {"algebra", "unary", "reshape", "slice", "transpose", "regions", "contraction",
         "fast_math", "cse"}},
       {"common_subgraph_elimination", "", {"cse"}},
       {"dependency", "", {"control_edges", "identity"}},

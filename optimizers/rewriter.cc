@@ -61,7 +61,7 @@ std::optional<Tensor> Rewriter::Constant(Output tensor) {
   const Node node = info(tensor).constant;
   if (!node || node.deleted()) return std::nullopt;
   absl::StatusOr<Tensor> value = Tensor::Borrow(node.attrs()["value"].tensor());
-  if (!value.ok()) return std::nullopt;
+  if (!value.ok() || value->dtype() != tensor.dtype()) return std::nullopt;
   constants_read_.push_back(node);
   return *std::move(value);
 }

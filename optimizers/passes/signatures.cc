@@ -309,7 +309,10 @@ class Trimmer {
       }
       RETURN_IF_ERROR(graph.ReplaceUses(node_.output(port), value));
     }
-    return context_.Replace(node_, heir);
+    // The name stays, though the ports may now be numbered differently.
+    const std::string name = node_.name();
+    RETURN_IF_ERROR(context_.Replace(node_, heir));
+    return graph.Rename(heir, name);
   }
 
   static constexpr char kTag[] = "_trimmed";

@@ -1,11 +1,8 @@
 // Matrix products and Einsum absorb the transposes and reshapes around them.
 
 #include <algorithm>
-#include <string>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
+#include "optimizers/rules/einsum.h"
 #include "optimizers/rules/operands.h"
 #include "optimizers/rules/rules.h"
 
@@ -56,43 +53,11 @@ Replacement TransposeOfProduct(Node transpose, Rewriter& r) {
                 {{a, !product.attr<bool>(b)}, {b, !product.attr<bool>(a)}});
 }
 
-// The labels of each operand and then of the result; none with an ellipsis.
-std::vector<std::string> LabelsOf(Node einsum) {
-  const auto equation = einsum.attr<absl::string_view>("equation");
-  if (absl::StrContains(equation, '.') || absl::StrContains(equation, ' ')) {
-    return {};
-  }
-  std::vector<std::string> labels =
-      absl::StrSplit(equation, absl::ByAnyChar(",>"));
-  if (std::ssize(labels) != einsum.num_inputs() + 1 || labels.size() < 2 ||
-      !labels[labels.size() - 2].ends_with('-')) {
-    return {};
-  }
-  labels[labels.size() - 2].pop_back();
-  return labels;
-}
-
-std::string Equation(const std::vector<std::string>& labels) {
-  return absl::StrJoin(labels.begin(), labels.end() - 1, ",") + "->" +
-         labels.back();
-}
-
-std::string Permuted(const std::string& labels, const Ints& permutation) {
-  std::string result;
-  for (const int64_t axis : permutation) result += labels[axis];
-  return result;
-}
-
 // Einsum(Transpose(x), y) => Einsum(x, y), with other labels.
 Replacement TransposeIntoEinsum(Node einsum, Rewriter& r) {
   for (int i = 0; i < einsum.num_inputs() && CanAbsorb(r); ++i) {
     const auto t = AsTransposed(r.MatchSole(einsum.input(i), kTranspose), r);
-    if (!t) continue;
-    std::vector<std::string> labels = LabelsOf(einsum);
-    if (labels.empty() || labels[i].size() != t->permutation.size()) break;
-    labels[i] = Permuted(labels[i], Inverse(t->permutation));
-    return r.Like(einsum, WithInput(einsum, i, t->x),
-                  {{"equation", Equation(labels)}});
+    if (t) return EinsumOfUntransposed(einsum, i, t->x, t->permutation, r);
   }
   return kNoMatch;
 }
@@ -102,12 +67,7 @@ Replacement TransposeOfEinsum(Node transpose, Rewriter& r) {
   const Node einsum = r.MatchSole(transpose.input(0), kEinsum);
   const std::optional<Transposed> t = AsTransposed(transpose, r);
   if (!einsum || !t || !CanAbsorb(r)) return kNoMatch;
-  std::vector<std::string> labels = LabelsOf(einsum);
-  if (labels.empty() || labels.back().size() != t->permutation.size()) {
-    return kNoMatch;
-  }
-  labels.back() = Permuted(labels.back(), t->permutation);
-  return r.Like(einsum, einsum.inputs(), {{"equation", Equation(labels)}});
+  return TransposedEinsum(einsum, t->permutation, r);
 }
 
 // BiasAdd(Reshape(MatMul(a, b)), c) => Reshape(BiasAdd(MatMul(a, b), c)). This

@@ -66,6 +66,28 @@ inline std::optional<Transposed> AsTransposed(Node transpose, Rewriter& r) {
   return Transposed{transpose.input(0), *std::move(permutation)};
 }
 
+// Whether `tensor` is a constant of at most this rank whose transposed copy
+// would take its place, or be small.
+inline bool IsCheapToTranspose(Output tensor, int64_t rank, Rewriter& r) {
+  constexpr int64_t kSmall = 1024;
+  const std::optional<Tensor> value =
+      r.Match(tensor, op::kConst) ? r.Constant(tensor) : std::nullopt;
+  return value && value->rank() <= rank &&
+         (value->num_elements() <= kSmall ||
+          (tensor.uses().size() == 1 && !value->is_compact()));
+}
+
+// Transposes such a constant as it is broadcast. Folding does the work.
+inline Output TransposedConstant(Output constant, const Ints& permutation,
+                                 Rewriter& r) {
+  Ints dims = r.Constant(constant)->dims();
+  if (dims.size() < permutation.size()) {
+    dims.insert(dims.begin(), permutation.size() - dims.size(), 1);
+    constant = r.Add(op::kReshape, {constant, r.IntVector(dims)});
+  }
+  return r.Transpose(constant, permutation);
+}
+
 // The amounts of a Pad that pads with zeros: before and after, for each axis.
 inline std::optional<Ints> ZeroPadding(Node pad, Rewriter& r) {
   if (pad.op() == op::kPadV2 && r.Uniform(pad.input(2)) != 0) return {};

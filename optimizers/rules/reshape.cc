@@ -78,6 +78,17 @@ Replacement MergeReshapes(Node outer, Rewriter& r) {
   return r.Add(kReshape, {x, r.IntVector(*target)});
 }
 
+// Reshape(Mean(x, axes)) => Mean(x, axes, keep_dims), and the reverse.
+Replacement ReshapeIntoReduction(Node reshape, Rewriter& r) {
+  const Node reduce = r.MatchSole(reshape.input(0),
+                                  {kSum, kProd, kMean, kMax, kMin, kAll, kAny});
+  if (!reduce) return kNoMatch;
+  const Node other = r.Like(reduce, reduce.inputs(),
+                            {{"keep_dims", !reduce.attr<bool>("keep_dims")}});
+  const bool same = ProvablyEqual(r.shape(other), r.shape(reshape));
+  return same ? Replacement(other) : kNoMatch;
+}
+
 // Reshape(x, computed) => Reshape(x, [-1, 7, 64])
 Replacement ReshapeToConstant(Node reshape, Rewriter& r) {
   if (r.info(reshape.input(1)).constant) return kNoMatch;
@@ -173,6 +184,7 @@ std::vector<Rule> ReshapeRules() {
        {{kReshape}},
        DropUnbroadcast,
        "Reshape(Sum(g, axes), Shape(g)) => g"},
+      {"reshape_into_reduction", {{kReshape, kSqueeze, kExpandDims}}, ReshapeIntoReduction, "Reshape(Mean(x, axes)) => Mean(x, axes, keep_dims)"},
       {"reshape_to_constant",
        {{kReshape}},
        ReshapeToConstant,

@@ -17,6 +17,7 @@ std::vector<Rule> FastMathRules();
 std::vector<Rule> ReshapeRules();
 std::vector<Rule> SliceRules();
 std::vector<Rule> TransposeRules();
+std::vector<Rule> RegionRules();
 std::vector<Rule> ContractionRules();
 std::vector<Rule> BatchNormRules();
 std::vector<Rule> ConvolutionRules();

@@ -48,17 +48,12 @@ class Untransposer {
 
   // Whether that takes no further Transpose at run time.
   bool IsFree(Output operand) const {
-    return Existing(operand) || IsFoldable(operand);
+    return Existing(operand) || IsCheapToTranspose(operand, std::ssize(inverse_), r_);
   }
 
   Output operator()(Output operand) const {
     if (const Output existing = Existing(operand)) return existing;
-    Ints dims = *r_.shape(operand).ToInts();
-    if (dims.size() < permutation_.size()) {
-      dims.insert(dims.begin(), permutation_.size() - dims.size(), 1);
-      operand = r_.Add(kReshape, {operand, r_.IntVector(dims)});
-    }
-    return r_.Transpose(operand, inverse_);
+    return TransposedConstant(operand, inverse_, r_);
   }
 
  private:
@@ -79,16 +74,6 @@ class Untransposer {
       }
     }
     return {};
-  }
-
-  // A constant whose transposed copy takes its place, or is small.
-  bool IsFoldable(Output operand) const {
-    constexpr int64_t kSmall = 1024;
-    const std::optional<Tensor> value =
-        r_.Match(operand, kConst) ? r_.Constant(operand) : std::nullopt;
-    return value && value->rank() <= std::ssize(permutation_) &&
-           (value->num_elements() <= kSmall ||
-            (operand.uses().size() == 1 && !value->is_compact()));
   }
 
   const Ints permutation_;

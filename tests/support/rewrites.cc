@@ -1,0 +1,174 @@
+#include "tests/support/rewrites.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "graph/diff.h"
+#include "graph/eval/verify.h"
+#include "graph/function_body.h"
+#include "gtest/gtest.h"
+
+namespace graft {
+namespace {
+
+template <typename T>
+T OrThrow(absl::StatusOr<T> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().ToString());
+  return *std::move(result);
+}
+
+// Numbers nodes in the order that a walk from the roots finds them.
+class Outliner {
+ public:
+  explicit Outliner(const MutableGraphView& graph) : graph_(graph) {}
+
+  std::string Of(Node node) {
+    // Equal constants need not be shared, so they are written in place.
+    if (node.op() == op::kConst) {
+      return OrThrow(Tensor::Borrow(node.attrs()["value"].tensor()))
+                 .DebugString() +
+             Controls(node);
+    }
+    if (node.op() == op::kPlaceholder) return node.name();
+    if (node.op() == op::k_Arg) {
+      return absl::StrCat("arg", node.attr<int64_t>("index"));
+    }
+    const auto [entry, added] = numbers_.emplace(node.id(), numbers_.size());
+    if (!added) return absl::StrCat("#", entry->second);
+    std::vector<std::string> parts;
+    for (const Output input : node.inputs()) {
+      parts.push_back(Of(input.node()));
+      if (input.port() > 0) absl::StrAppend(&parts.back(), ":", input.port());
+    }
+    for (const OpDef::AttrDef& attr : node.info().signature.attr()) {
+      const AttrValue& value = node.attrs()[attr.name()];
+      if (attr.has_default_value() && SameAttr(value, attr.default_value())) continue;
+      if (value.has_func()) {
+        parts.push_back(Function(value.func()));
+      } else if (attr.type() != "type" && attr.type() != "list(func)") {
+        parts.push_back(attr.name() + "=" + value.ShortDebugString());
+      }
+    }
+    const bool is_call = node.info().kind == OpInfo::Kind::kFunction;
+    return absl::StrCat(is_call ? Function(*CalledFunction(node)) : node.op_name(),
+                        "(", absl::StrJoin(parts, ", "), ")", Controls(node),
+                        node.device());
+  }
+
+ private:
+  std::string Controls(Node node) {
+    std::vector<Node> sources(node.controls().begin(), node.controls().end());
+    std::ranges::stable_sort(sources, {}, &Node::op_name);
+    std::string text;
+    for (const Node source : sources) text += " ^" + Of(source);
+    return text;
+  }
+
+  std::string Function(const NameAttrList& function) const {
+    const FunctionBody body = OrThrow(FunctionBody::Open(function, graph_));
+    Outliner inner(body.view());
+    std::string text = absl::StrCat("{", body.args().size(), " args:");
+    for (const Node result : body.results()) {
+      text += " " + inner.Of(result.input(0).node()) + inner.Controls(result);
+    }
+    for (const Node result : body.control_results()) text += inner.Controls(result);
+    return text + "}";
+  }
+
+  const MutableGraphView& graph_;
+  std::map<int, size_t> numbers_;
+};
+
+int64_t CountOf(const Report& report, absl::string_view rule) {
+  const auto found = std::ranges::find(report.rules, rule, &Report::Activity::name);
+  return found == report.rules.end() ? 0 : found->rewrites;
+}
+
+// Only the rule or the pass, and what tidies up after it.
+OptimizeOptions Alone(const std::string& name) {
+  OptimizeOptions options = {.passes = {"prune"}};
+  std::string pass;
+  for (const PassListing& listing : ListPasses()) {
+    const bool is_rule = listing.kind == PassListing::Kind::kRule;
+    if (!is_rule) pass = listing.name;
+    if (listing.name == name) {
+      options.passes.push_back(pass);
+    } else if (is_rule && pass != name && listing.name != "fold_constants") {
+      options.skip.push_back(listing.name);
+    }
+  }
+  options.passes.emplace_back("constfold");
+  return options;
+}
+
+}  // namespace
+
+std::string Outline(const GraphDef& graph,
+                    const std::vector<std::string>& fetches) {
+  const MutableGraphView view = OrThrow(MutableGraphView::Borrow(graph));
+  Outliner outliner(view);
+  std::string text;
+  for (const std::string& fetch : fetches) {
+    const Node node = view.FindNode(fetch);
+    absl::StrAppend(&text, fetch, " = ", node ? outliner.Of(node) : "missing", "\n");
+  }
+  return text;
+}
+
+Optimized OptimizeText(absl::string_view text, OptimizeOptions options) {
+  TestGraph test = ParseTestGraph(text);
+  options.fetches = test.fetches;
+  options.feeds = test.feeds;
+  options.check_invariants = true;
+  return OrThrow(Optimize(std::move(test.graph), options));
+}
+
+void ExpectSameResults(const TestGraph& original, const GraphDef& optimized) {
+  const Verdict verdict = Verify(
+      original.graph, optimized, {.fetches = original.fetches, .feeds = original.feeds});
+  EXPECT_EQ(verdict.outcome, Verdict::Outcome::kSame) << verdict.message;
+}
+
+void ExpectRewrite(const RewriteCase& test) {
+  SCOPED_TRACE(absl::StrCat(test.name, ":\n", test.before));
+  const TestGraph original = ParseTestGraph(test.before);
+  OptimizeOptions alone = Alone(test.name);
+  OptimizeOptions all = {.fetches = original.fetches, .feeds = original.feeds};
+  alone.float_math = all.float_math = test.float_math;
+  if (std::ranges::count(alone.passes, "fusion") > 0) {
+    alone.target = all.target = Target::kTensorFlow;
+  }
+
+  const Optimized result = OptimizeText(test.before, alone);
+  if (test.after == kUnchanged) {
+    EXPECT_EQ(CountOf(result.report, test.name), 0)
+        << Outline(result.graph, original.fetches);
+  } else {
+    EXPECT_GT(CountOf(result.report, test.name), 0);
+    // The expected graph may leave out the declarations of the original.
+    std::string expected;
+    for (const absl::string_view line : absl::StrSplit(test.before, '\n')) {
+      if (line.find('=') == line.npos && line.find('(') == line.npos &&
+          line.find(':') != line.npos && line.find("return") == line.npos) {
+        absl::StrAppend(&expected, line, "\n");
+      }
+    }
+    EXPECT_EQ(Outline(result.graph, original.fetches),
+              Outline(MakeGraph(expected + test.after), original.fetches));
+  }
+
+  const Optimized once = OptimizeText(test.before, all);
+  if (test.runs) {
+    ExpectSameResults(original, result.graph);
+    ExpectSameResults(original, once.graph);
+  }
+  const Optimized twice = OrThrow(Optimize(once.graph, all));
+  EXPECT_EQ(twice.report.rewrites, 0);
+  EXPECT_TRUE(Diff(once.graph, twice.graph).empty());
+}
+
+}  // namespace graft
