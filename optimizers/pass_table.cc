@@ -62,7 +62,8 @@ PassTable::PassTable(const Extensions* extensions) {
               SliceRules()));
   add(InSweep("transpose", "Moves transposes on until they cancel",
               TransposeRules()));
-  add(InSweep("regions", "Cancels layout changes around elementwise ops", RegionRules()));
+  add(InSweep("regions", "Cancels layout changes around elementwise ops",
+              RegionRules()));
   add(InSweep("contraction", "Lets MatMul and Einsum absorb layout changes",
               ContractionRules()));
   add(InSweep("batch_norm", "Folds constant scales and shifts into weights",
@@ -111,8 +112,8 @@ PassTable::PassTable(const Extensions* extensions) {
       // Grappler's names.
       {"arithmetic",
        "",
-       {"algebra", "unary", "reshape", "slice", "transpose", "regions", "contraction",
-        "fast_math", "cse"}},
+       {"algebra", "unary", "reshape", "slice", "transpose", "regions",
+        "contraction", "fast_math", "cse"}},
       {"common_subgraph_elimination", "", {"cse"}},
       {"dependency", "", {"control_edges", "identity"}},
       {"function", "", {"inline", "signatures"}},

@@ -35,7 +35,8 @@ absl::StatusOr<std::string> FindFault(const GraphDef& graph,
   options.max_rewrites = count;
   options.detailed_report = true;
   ASSIGN_OR_RETURN(const Optimized partial, Optimize(graph, options));
-  std::string fault = absl::StrCat("The first rewrite at fault is number ", count);
+  std::string fault =
+      absl::StrCat("The first rewrite at fault is number ", count);
   const auto& history = partial.report.history;
   const auto event = std::ranges::find(history, count, &Report::Event::rewrite);
   if (event == history.end()) return fault;
@@ -72,8 +73,9 @@ absl::StatusOr<Optimized> OptimizeVerified(
     return absl::UnimplementedError(verdict.message);
   }
   if (verdict.outcome == Verdict::Outcome::kDifferent) {
-    ASSIGN_OR_RETURN(const std::string fault,
-                     FindFault(graph, options, result.report.rewrites, verifier));
+    ASSIGN_OR_RETURN(
+        const std::string fault,
+        FindFault(graph, options, result.report.rewrites, verifier));
     return absl::DataLossError(absl::StrCat(verdict.message, "\n", fault));
   }
   if (summary != nullptr) *summary = verdict.message;

@@ -27,8 +27,8 @@ std::vector<Node> RegionOf(Output top, Rewriter& r) {
   const auto reach = [&](Output tensor) {
     const Node node = tensor.node();
     if (node.traits().elementwise && node.num_inputs() <= 3 &&
-        region.size() < kLargestRegion && ++uses_seen[node] == node.num_uses() &&
-        !r.context().IsPinned(node) &&
+        region.size() < kLargestRegion &&
+        ++uses_seen[node] == node.num_uses() && !r.context().IsPinned(node) &&
         ProvablyEqual(r.shape(tensor), r.shape(top)) && r.Match(tensor)) {
       region.push_back(node);
     }
@@ -117,10 +117,13 @@ Replacement CancelReshapesAroundRegion(Node reshape, Rewriter& r) {
 
 std::vector<Rule> RegionRules() {
   return {
-      {"cancel_transposes_around_region", {{kTranspose}},
+      {"cancel_transposes_around_region",
+       {{kTranspose}},
        CancelTransposesAroundRegion,
        "Transpose(f(Transpose(x))) => f(x), for any small elementwise f"},
-      {"cancel_reshapes_around_region", {{kReshape}}, CancelReshapesAroundRegion,
+      {"cancel_reshapes_around_region",
+       {{kReshape}},
+       CancelReshapesAroundRegion,
        "Reshape(f(Reshape(x)), Shape(x)) => f(x), likewise"},
   };
 }

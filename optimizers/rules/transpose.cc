@@ -48,7 +48,8 @@ class Untransposer {
 
   // Whether that takes no further Transpose at run time.
   bool IsFree(Output operand) const {
-    return Existing(operand) || IsCheapToTranspose(operand, std::ssize(inverse_), r_);
+    return Existing(operand) ||
+           IsCheapToTranspose(operand, std::ssize(inverse_), r_);
   }
 
   Output operator()(Output operand) const {

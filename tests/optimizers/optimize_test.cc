@@ -33,12 +33,14 @@ std::string Error(absl::string_view text, const OptimizeOptions& options) {
   return Optimize(MakeGraph(text), options).status().ToString();
 }
 
-std::string OutlineOf(absl::string_view text, const OptimizeOptions& options = {}) {
+std::string OutlineOf(absl::string_view text,
+                      const OptimizeOptions& options = {}) {
   return Outline(OptimizeText(text, options).graph, {"y"});
 }
 
 TEST(Optimize, KeepsWhatNothingConsumesByDefault) {
-  const auto result = Optimize(MakeGraph("x: f32\na = Neg(x)\nb = Abs(Identity(x))"));
+  const auto result =
+      Optimize(MakeGraph("x: f32\na = Neg(x)\nb = Abs(Identity(x))"));
   ASSERT_TRUE(result.ok());
   EXPECT_THAT(result->report.fetches, ElementsAre("a", "b"));
   EXPECT_EQ(result->report.before.nodes, 4);
@@ -46,10 +48,14 @@ TEST(Optimize, KeepsWhatNothingConsumesByDefault) {
 }
 
 TEST(Optimize, NamesWhatIsWrongWithItsOptions) {
-  EXPECT_THAT(Error(kSmall, {.fetches = {"cpoy"}}), HasSubstr("did you mean 'copy'"));
-  EXPECT_THAT(Error(kSmall, {.fetches = {"y:1"}}), HasSubstr("no tensor 'y:1'"));
-  EXPECT_THAT(Error(kSmall, {.feeds = {"nothing"}}), HasSubstr("feed 'nothing'"));
-  EXPECT_THAT(Error(kSmall, {.passes = {"constfld"}}), HasSubstr("'constfold'"));
+  EXPECT_THAT(Error(kSmall, {.fetches = {"cpoy"}}),
+              HasSubstr("did you mean 'copy'"));
+  EXPECT_THAT(Error(kSmall, {.fetches = {"y:1"}}),
+              HasSubstr("no tensor 'y:1'"));
+  EXPECT_THAT(Error(kSmall, {.feeds = {"nothing"}}),
+              HasSubstr("feed 'nothing'"));
+  EXPECT_THAT(Error(kSmall, {.passes = {"constfld"}}),
+              HasSubstr("'constfold'"));
   EXPECT_THAT(Error(kSmall, {.skip = {"drop_kast"}}), HasSubstr("'drop_cast'"));
   EXPECT_THAT(Error(kSmall, {.constants = {{"x", MakeTensor("1.0")}}}),
               HasSubstr("takes a float32 of shape [2]"));
@@ -70,7 +76,9 @@ TEST(Optimize, SkipsPassesAndRules) {
   EXPECT_THAT(OutlineOf(kSmall, {.skip = {"identity"}}), HasSubstr("Identity"));
   EXPECT_THAT(OutlineOf(kSmall, {.skip = {"fold_constants"}}),
               AllOf(HasSubstr("{3}"), Not(HasSubstr("Identity"))));
-  EXPECT_TRUE(Diff(OptimizeText(kSmall, {.passes = {"none"}}).graph, MakeGraph(kSmall)).empty());
+  EXPECT_TRUE(
+      Diff(OptimizeText(kSmall, {.passes = {"none"}}).graph, MakeGraph(kSmall))
+          .empty());
 }
 
 TEST(Optimize, StopsAfterSoManyRewrites) {
@@ -95,8 +103,9 @@ TEST(Optimize, LeavesAnUnknownOpAndOptimizesAroundIt) {
     b = Mystery(Identity(x), Neg(1.0), mode=3)
     fetch y = Sub(Identity(a:1, T=f32), b:1, T=f32)
   )");
-  EXPECT_EQ(Outline(result.graph, {"y"}),
-            "y = Sub(Mystery(x, float32[] {-1}):1, Mystery(x, float32[] {-1}):1)\n");
+  EXPECT_EQ(
+      Outline(result.graph, {"y"}),
+      "y = Sub(Mystery(x, float32[] {-1}):1, Mystery(x, float32[] {-1}):1)\n");
 }
 
 TEST(Optimize, WorksInsideFunctionsThatStay) {
@@ -119,7 +128,8 @@ TEST(Optimize, InlinesAnInstanceOfAGenericFunction) {
     fetch y = twice(n, T=i32)
   )");
   FunctionDef& function = *test.graph.mutable_library()->mutable_function(0);
-  *function.mutable_signature() = *ParseSignature("twice(a: $T) -> (out0: $T) [T: type]");
+  *function.mutable_signature() =
+      *ParseSignature("twice(a: $T) -> (out0: $T) [T: type]");
   (*function.mutable_node_def(0)->mutable_attr())["T"].set_placeholder("T");
   EXPECT_EQ(Outline(Optimize(test.graph)->graph, {"y"}), "y = AddV2(n, n)\n");
 }
@@ -127,7 +137,8 @@ TEST(Optimize, InlinesAnInstanceOfAGenericFunction) {
 TEST(Optimize, BoundsInlining) {
   std::string text = "x: f32[2]\nfunc f0(a: f32) {\nreturn Tanh(a)\n}\n";
   for (int i = 1; i <= 40; ++i) {
-    absl::StrAppend(&text, "func f", i, "(a: f32) {\nreturn f", i - 1, "(f", i - 1, "(a))\n}\n");
+    absl::StrAppend(&text, "func f", i, "(a: f32) {\nreturn f", i - 1, "(f",
+                    i - 1, "(a))\n}\n");
   }
   TestGraph test = ParseTestGraph(text + "fetch y = f40(x)");
   const auto bomb = Optimize(test.graph, {.passes = {"inline"}});
@@ -135,8 +146,12 @@ TEST(Optimize, BoundsInlining) {
   EXPECT_LT(bomb->report.after.nodes, 100'000);
   EXPECT_THAT(bomb->report.declined[0].reason, HasSubstr("budget"));
 
-  test.graph.mutable_library()->mutable_function(0)->mutable_node_def(0)->set_op("f1");
-  (*test.graph.mutable_library()->mutable_function(0)->mutable_ret())["out0"] = "/0:out0:0";
+  test.graph.mutable_library()
+      ->mutable_function(0)
+      ->mutable_node_def(0)
+      ->set_op("f1");
+  (*test.graph.mutable_library()->mutable_function(0)->mutable_ret())["out0"] =
+      "/0:out0:0";
   const auto endless = Optimize(test.graph);
   ASSERT_TRUE(endless.ok());
   EXPECT_THAT(endless->report.declined[0].reason, HasSubstr("recursion"));
@@ -146,13 +161,15 @@ TEST(Optimize, ReportsWhatBecameOfEachNode) {
   const Report report = OptimizeText(kSmall, {.detailed_report = true}).report;
   std::vector<std::string> events;
   for (const Report::Event& event : report.history) {
-    events.push_back(absl::StrCat(event.rewrite, " ", event.rule, " ", event.node,
-                                  " ", static_cast<int>(event.kind), " ", event.replacement));
+    events.push_back(absl::StrCat(event.rewrite, " ", event.rule, " ",
+                                  event.node, " ", static_cast<int>(event.kind),
+                                  " ", event.replacement));
   }
-  EXPECT_THAT(events, testing::UnorderedElementsAre(
-                          "1 forward_identity copy 1 x", "2 fold_constants six 1 six",
-                          "2 fold_constants six/0 2 ", "2 fold_constants six/1 2 ",
-                          "2 fold_constants six 0 "));
+  EXPECT_THAT(events,
+              testing::UnorderedElementsAre(
+                  "1 forward_identity copy 1 x", "2 fold_constants six 1 six",
+                  "2 fold_constants six/0 2 ", "2 fold_constants six/1 2 ",
+                  "2 fold_constants six 0 "));
   EXPECT_EQ(report.before.parameter_bytes, 8);
   EXPECT_EQ(report.after.parameter_bytes, 4);
   EXPECT_EQ(report.after.flops, 2);
@@ -172,12 +189,14 @@ TEST(OptimizeSerialized, KeepsUnknownFields) {
 Extensions WithDoubler() {
   Extensions extensions;
   const auto kernel = [](KernelContext& c) {
-    c.set_output(0, Tensor::Scalar(c.input(0).data<float>()[0] * 2));
-    return absl::OkStatus();
+    return std::vector{Tensor::Scalar(c.input(0).data<float>()[0] * 2)};
   };
-  const auto shape = [](InferenceContext& c) { c.set_output(0, Shape::Scalar()); };
+  const auto shape = [](InferenceContext& c) {
+    c.set_output(0, Shape::Scalar());
+  };
   EXPECT_TRUE(extensions
-                  .AddOp({.signature = *ParseSignature("Double(x: float32) -> (y: float32)"),
+                  .AddOp({.signature = *ParseSignature(
+                              "Double(x: float32) -> (y: float32)"),
                           .shape_function = shape,
                           .kernel = kernel})
                   .ok());
@@ -190,7 +209,8 @@ TEST(Extensions, CustomOpsAreFoldedMergedAndInferred) {
     x: f32
     y = Pack(Double(2.0), Cast(Rank(Double(x)), DstT=f32))
     z = Sub(Double(x), Double(x))
-  )", &extensions.ops());
+  )",
+                                        &extensions.ops());
   const auto result = Optimize(test.graph, {.extensions = &extensions});
   ASSERT_TRUE(result.ok());
   EXPECT_EQ(Outline(result->graph, {"y", "z"}),
@@ -198,8 +218,9 @@ TEST(Extensions, CustomOpsAreFoldedMergedAndInferred) {
 }
 
 Rule TanhTo(Op op) {
-  return {"swap", {{op::kTanh}},
-          [op](Node tanh, Rewriter& r) { return r.Add(op, tanh.inputs()); }};
+  return {"swap", {{op::kTanh}}, [op](Node tanh, Rewriter& r) {
+            return r.Add(op, tanh.inputs());
+          }};
 }
 
 TEST(Extensions, RefusesNamesThatAreTaken) {
@@ -207,7 +228,10 @@ TEST(Extensions, RefusesNamesThatAreTaken) {
   EXPECT_FALSE(extensions.AddOp({*ParseSignature("Double() -> ()")}).ok());
   EXPECT_TRUE(extensions.AddRule(TanhTo(op::kSigmoid)).ok());
   EXPECT_FALSE(extensions.AddRule(TanhTo(op::kSigmoid)).ok());
-  EXPECT_FALSE(extensions.AddPass({"prune", "", [](PassContext&) { return absl::OkStatus(); }}).ok());
+  EXPECT_FALSE(
+      extensions
+          .AddPass({"prune", "", [](PassContext&) { return absl::OkStatus(); }})
+          .ok());
 }
 
 TEST(Extensions, ARuleCannotChangeATypeOrAShapeOrGoOnForever) {
@@ -222,10 +246,13 @@ TEST(Extensions, ARuleCannotChangeATypeOrAShapeOrGoOnForever) {
 TEST(Extensions, TheCheckerNamesAPassThatBreaksTheGraph) {
   Extensions extensions;
   const auto make_cycle = [](PassContext& c) {
-    return c.graph().AddControl(c.graph().FindNode("x"), c.graph().FindNode("y"));
+    return c.graph().AddControl(c.graph().FindNode("x"),
+                                c.graph().FindNode("y"));
   };
   ASSERT_TRUE(extensions.AddPass({"vandal", "", make_cycle}).ok());
-  EXPECT_THAT(Error(kSmall, {.passes = {"vandal"}, .extensions = &extensions, .check_invariants = true}),
+  EXPECT_THAT(Error(kSmall, {.passes = {"vandal"},
+                             .extensions = &extensions,
+                             .check_invariants = true}),
               HasSubstr("vandal broke the graph"));
 }
 
@@ -241,13 +268,17 @@ TEST(OptimizeVerified, NamesTheFetchAndTheFirstRewriteAtFault) {
 
   Extensions extensions;
   ASSERT_TRUE(extensions.AddRule(TanhTo(op::kSigmoid)).ok());
-  EXPECT_THAT(OptimizeVerified(graph, {.extensions = &extensions}).status().ToString(),
-              AllOf(HasSubstr("DATA_LOSS"), HasSubstr("y"), HasSubstr("number 2: swap, on node 't'")));
+  EXPECT_THAT(
+      OptimizeVerified(graph, {.extensions = &extensions}).status().ToString(),
+      AllOf(HasSubstr("DATA_LOSS"), HasSubstr("y"),
+            HasSubstr("number 2: swap, on node 't'")));
 }
 
 TEST(OptimizeVerified, NeverPassesAnOpThatItCannotRun) {
-  EXPECT_THAT(OptimizeVerified(MakeGraph("x: f32[2]\ny = Mystery(x)"), {.fetches = {"y"}})
-                  .status().ToString(),
+  EXPECT_THAT(OptimizeVerified(MakeGraph("x: f32[2]\ny = Mystery(x)"),
+                               {.fetches = {"y"}})
+                  .status()
+                  .ToString(),
               AllOf(HasSubstr("not verified"), HasSubstr("Mystery")));
 }
 

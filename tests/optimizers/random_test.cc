@@ -51,15 +51,18 @@ constexpr const char* kSteps[] = {
     "$0 = Merge(Fill(Shape($0_s), 2.0), Mul(OnesLike($0_s:1), $2))",
     "$0_e = Enter($1, frame_name='$0')\n"
     "$0_k = Enter($2, frame_name='$0', is_constant=true)\n"
-    "$0_i = Merge(Enter(0, frame_name='$0'), $0_ni)\n$0_m = Merge($0_e, $0_nm)\n"
+    "$0_i = Merge(Enter(0, frame_name='$0'), $0_ni)\n$0_m = Merge($0_e, "
+    "$0_nm)\n"
     "$0_go = LoopCond(Less($0_i, 2 ^$0_i))\n$0_si = Switch($0_i, $0_go)\n"
     "$0_sm = Switch($0_m, $0_go)\n$0_on = Identity($0_si:1)\n"
     "$0_ni = NextIteration(AddV2($0_on, 1 ^$0_on))\n"
     "$0_t = Transpose(Transpose($0_k, [2,0,1] ^$0_on), [2,1,0] ^$0_on)\n"
     "$0_nm = NextIteration(Mul($0_t, 1.0 ^$0_on))\n$0 = Exit($0_sm)",
     "$0_v = VarHandleOp(dtype=f32, shape=?, shared_name='$0')\n"
-    "$0_a = AssignVariableOp($0_v, $1)\n$0_b = AssignAddVariableOp($0_v, $2) ^$0_a\n"
-    "$0_g = Identity(Rank($1) ^$0_b)\n$0 = ReadVariableOp($0_v, dtype=f32) ^$0_g",
+    "$0_a = AssignVariableOp($0_v, $1)\n$0_b = AssignAddVariableOp($0_v, $2) "
+    "^$0_a\n"
+    "$0_g = Identity(Rank($1) ^$0_b)\n$0 = ReadVariableOp($0_v, dtype=f32) "
+    "^$0_g",
 };
 
 constexpr char kPreamble[] = R"(
@@ -88,11 +91,11 @@ std::string RandomGraph(unsigned seed) {
     const char* step = kSteps[random() % std::size(kSteps)];
     const unsigned first = random() % 2 == 0 ? i - 1 : random() % i;
     const unsigned second = random() % i;
-    absl::StrAppend(&text,
-                    absl::Substitute(step, absl::StrCat("n", i),
-                                     absl::StrCat("n", first),
-                                     absl::StrCat("n", second)),
-                    "\n");
+    absl::StrAppend(
+        &text,
+        absl::Substitute(step, absl::StrCat("n", i), absl::StrCat("n", first),
+                         absl::StrCat("n", second)),
+        "\n");
   }
   return absl::StrCat(text, "fetch y = Identity(n", kSize - 1,
                       ")\nfetch z = Identity(n", random() % kSize, ")");

@@ -22,7 +22,8 @@ class Rewrite : public testing::TestWithParam<size_t> {};
 
 TEST_P(Rewrite, Holds) { ExpectRewrite(AllCases()[GetParam()]); }
 
-INSTANTIATE_TEST_SUITE_P(, Rewrite, testing::Range<size_t>(0, AllCases().size()),
+INSTANTIATE_TEST_SUITE_P(, Rewrite,
+                         testing::Range<size_t>(0, AllCases().size()),
                          [](const auto& test) {
                            return std::string(AllCases()[test.param].name) +
                                   "_" + std::to_string(test.param);
@@ -33,9 +34,13 @@ TEST(Rules, EachHasACaseWhereItFiresAndOneWhereItMustNot) {
   for (const PassListing& listing : ListPasses()) {
     if (listing.kind != PassListing::Kind::kRule) continue;
     for (const bool fires : {true, false}) {
-      EXPECT_TRUE(std::ranges::any_of(cases, [&](const RewriteCase& test) {
-        return test.name == listing.name && (test.after != kUnchanged) == fires;
-      })) << listing.name << (fires ? " never fires" : " never declines");
+      EXPECT_TRUE(std::ranges::any_of(cases,
+                                      [&](const RewriteCase& test) {
+                                        return test.name == listing.name &&
+                                               (test.after != kUnchanged) ==
+                                                   fires;
+                                      }))
+          << listing.name << (fires ? " never fires" : " never declines");
     }
   }
 }

@@ -15,7 +15,9 @@ namespace {
 
 TEST(Optimize, GivesTheSameBytesOnManyThreads) {
   Extensions extensions;
-  ASSERT_TRUE(extensions.AddOp({*ParseSignature("Custom(x: float32) -> (y: float32)")}).ok());
+  ASSERT_TRUE(
+      extensions.AddOp({*ParseSignature("Custom(x: float32) -> (y: float32)")})
+          .ok());
   const std::string graph = ParseTestGraph(R"(
     x: f32[?,2]
     func dense(a: f32) {
@@ -23,18 +25,22 @@ TEST(Optimize, GivesTheSameBytesOnManyThreads) {
     }
     s = Switch(dense(Custom(x)), true)
     y = Reshape(Merge(Tanh(s), Relu(s:1)), Shape(x))
-  )", &extensions.ops()).graph.SerializeAsString();
+  )",
+                                           &extensions.ops())
+                                .graph.SerializeAsString();
   const OptimizeOptions options = {.extensions = &extensions};
 
   std::vector<std::string> results(8);
   std::vector<std::thread> threads;
   threads.reserve(results.size());
   for (std::string& result : results) {
-    threads.emplace_back([&] { result = OptimizeSerialized(graph, options).value_or(""); });
+    threads.emplace_back(
+        [&] { result = OptimizeSerialized(graph, options).value_or(""); });
   }
   for (std::thread& thread : threads) thread.join();
 
-  const absl::StatusOr<std::string> expected = OptimizeSerialized(graph, options);
+  const absl::StatusOr<std::string> expected =
+      OptimizeSerialized(graph, options);
   ASSERT_TRUE(expected.ok());
   EXPECT_LT(expected->size(), graph.size());
   for (const std::string& result : results) EXPECT_EQ(result, *expected);

@@ -46,7 +46,8 @@ class Outliner {
     }
     for (const OpDef::AttrDef& attr : node.info().signature.attr()) {
       const AttrValue& value = node.attrs()[attr.name()];
-      if (attr.has_default_value() && SameAttr(value, attr.default_value())) continue;
+      if (attr.has_default_value() && SameAttr(value, attr.default_value()))
+        continue;
       if (value.has_func()) {
         parts.push_back(Function(value.func()));
       } else if (attr.type() != "type" && attr.type() != "list(func)") {
@@ -54,9 +55,9 @@ class Outliner {
       }
     }
     const bool is_call = node.info().kind == OpInfo::Kind::kFunction;
-    return absl::StrCat(is_call ? Function(*CalledFunction(node)) : node.op_name(),
-                        "(", absl::StrJoin(parts, ", "), ")", Controls(node),
-                        node.device());
+    return absl::StrCat(
+        is_call ? Function(*CalledFunction(node)) : node.op_name(), "(",
+        absl::StrJoin(parts, ", "), ")", Controls(node), node.device());
   }
 
  private:
@@ -75,7 +76,8 @@ class Outliner {
     for (const Node result : body.results()) {
       text += " " + inner.Of(result.input(0).node()) + inner.Controls(result);
     }
-    for (const Node result : body.control_results()) text += inner.Controls(result);
+    for (const Node result : body.control_results())
+      text += inner.Controls(result);
     return text + "}";
   }
 
@@ -84,7 +86,8 @@ class Outliner {
 };
 
 int64_t CountOf(const Report& report, absl::string_view rule) {
-  const auto found = std::ranges::find(report.rules, rule, &Report::Activity::name);
+  const auto found =
+      std::ranges::find(report.rules, rule, &Report::Activity::name);
   return found == report.rules.end() ? 0 : found->rewrites;
 }
 
@@ -114,7 +117,8 @@ std::string Outline(const GraphDef& graph,
   std::string text;
   for (const std::string& fetch : fetches) {
     const Node node = view.FindNode(fetch);
-    absl::StrAppend(&text, fetch, " = ", node ? outliner.Of(node) : "missing", "\n");
+    absl::StrAppend(&text, fetch, " = ", node ? outliner.Of(node) : "missing",
+                    "\n");
   }
   return text;
 }
@@ -128,8 +132,9 @@ Optimized OptimizeText(absl::string_view text, OptimizeOptions options) {
 }
 
 void ExpectSameResults(const TestGraph& original, const GraphDef& optimized) {
-  const Verdict verdict = Verify(
-      original.graph, optimized, {.fetches = original.fetches, .feeds = original.feeds});
+  const Verdict verdict =
+      Verify(original.graph, optimized,
+             {.fetches = original.fetches, .feeds = original.feeds});
   EXPECT_EQ(verdict.outcome, Verdict::Outcome::kSame) << verdict.message;
 }
 
