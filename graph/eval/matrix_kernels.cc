@@ -211,10 +211,21 @@ Layout Diagonals(IntSpan dims) {
 Result MatrixDiag(KernelContext& c) {
   const Tensor& x = c.input(0);
   if (x.rank() == 0) return BadShape("a diagonal", x);
-  ASSIGN_OR_RETURN(
-      Tensor y, c.Allocate(x.dtype(), Joined({x.dims(), {x.dims().back()}})));
+  const Tensor rest = c.num_inputs() > 1 ? c.input(4) : Tensor(x.dtype(), {});
+  if (rest.rank() != 0) return BadShape("the padding value", rest);
+  ASSIGN_OR_RETURN(Tensor y,
+                   Filled(c, rest, Joined({x.dims(), {x.dims().back()}})));
   CopyStrided(x.dims(), x, RowMajor(x.dims()), y, Diagonals(y.dims()));
   return y;
+}
+
+Result MatrixDiagV3(KernelContext& c) {
+  if (IntScalar(c.input(1)).value_or(1) != 0 ||
+      IntScalar(c.input(2)).value_or(0) != -1 ||
+      IntScalar(c.input(3)).value_or(0) != -1) {
+    return Unsupported("more than the main diagonal of a square matrix");
+  }
+  return MatrixDiag(c);
 }
 
 Result MatrixDiagPart(KernelContext& c) {
@@ -253,6 +264,7 @@ constexpr KernelEntry kKernels[] = {
     {op::kMatrixBandPart, MatrixBandPart},
     {op::kMatrixDiag, MatrixDiag},
     {op::kMatrixDiagPart, MatrixDiagPart},
+    {op::kMatrixDiagV3, MatrixDiagV3},
 };
 
 }  // namespace

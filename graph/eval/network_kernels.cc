@@ -167,6 +167,25 @@ Results SoftmaxCrossEntropyWithLogits(KernelContext& c) {
   return Collect({Reshaped(loss, {logits.dim(0)}), Sub(c, Softmax(c), labels)});
 }
 
+Results SparseSoftmaxCrossEntropyWithLogits(KernelContext& c) {
+  const Tensor& logits = c.input(0);
+  ASSIGN_OR_RETURN(Ints positions, IntVector(c.input(1)));
+  if (logits.rank() != 2 || logits.dim(0) != std::ssize(positions) ||
+      logits.dim(1) == 0) {
+    return Mismatch(logits, c.input(1));
+  }
+  RETURN_IF_ERROR(CheckIndices(positions, logits.dim(1)));
+  ASSIGN_OR_RETURN(Tensor labels, c.Allocate(logits.dtype(), logits.dims()));
+  const Tensor one = ScalarLike(logits, 1);
+  for (int64_t i = 0; i < logits.dim(0); ++i) {
+    positions[i] += i * logits.dim(1);
+    CopyRun(one, 0, labels, positions[i], 1);
+  }
+  const Result logs = Reshaped(LogSoftmax(c), {logits.num_elements()});
+  return Collect(
+      {Neg(c, Taken(c, logs, 0, positions)), Sub(c, Softmax(c), labels)});
+}
+
 Result L2Loss(KernelContext& c) {
   const Tensor& x = c.input(0);
   const Result half_squares = Scaled(c, Square(c, x), 0.5);
@@ -213,12 +232,25 @@ Result BiasAddGrad(KernelContext& c) {
 
 // `statistics` are the scale, offset, mean and variance.
 Result Normalized(KernelContext& c, Operand x,
-                  absl::Span<const Tensor> statistics) {
+                  absl::Span<const Tensor> statistics,
+                  absl::string_view epsilon = "epsilon") {
   ASSIGN_OR_RETURN(const Channels channels, ChannelsOf(c, x));
   const auto spread = [&](int i) { return channels.Spread(statistics[i]); };
   const Result factor = Mul(
-      c, Rsqrt(c, Shifted(c, spread(3), c.attr<float>("epsilon"))), spread(0));
+      c, Rsqrt(c, Shifted(c, spread(3), c.attr<float>(epsilon))), spread(0));
   return Add(c, Mul(c, Sub(c, x, spread(2)), factor), spread(1));
+}
+
+Result BatchNormWithGlobalNormalization(KernelContext& c) {
+  const Tensor& x = c.input(0);
+  const Tensor& gamma = c.input(4);
+  if (x.rank() != 4) return BadShape("the input", x);
+  ASSIGN_OR_RETURN(const Tensor scale,
+                   c.attr<bool>("scale_after_normalization")
+                       ? gamma
+                       : Filled(c, ScalarLike(gamma, 1), gamma.dims()));
+  return Normalized(c, x, {scale, c.input(3), c.input(1), c.input(2)},
+                    "variance_epsilon");
 }
 
 // The statistics of the batch itself, and their moving averages.
@@ -331,6 +363,7 @@ Result FusedMatMul(KernelContext& c) {
 }
 
 constexpr KernelEntry kKernels[] = {
+    {op::kBatchNormWithGlobalNormalization, BatchNormWithGlobalNormalization},
     {op::kBiasAdd, BiasAdd},
     {op::kBiasAddGrad, BiasAddGrad},
     {op::kBiasAddV1, BiasAdd},
@@ -358,6 +391,8 @@ constexpr KernelEntry kKernels[] = {
     {op::kSoftplusGrad, Gradient<SoftplusGrad>},
     {op::kSoftsign, Softsign},
     {op::kSoftsignGrad, Gradient<SoftsignGrad>},
+    {op::kSparseSoftmaxCrossEntropyWithLogits,
+     SparseSoftmaxCrossEntropyWithLogits},
     {op::kSqrtGrad, Gradient<SqrtGrad>},
     {op::kTanhGrad, Gradient<TanhGrad>},
     {op::k_FusedMatMul, FusedMatMul},

@@ -129,7 +129,7 @@ Result Item(KernelContext& c, const TensorList& list, int64_t index,
 
 Value ListValue(TensorList list) {
   return {.state = Value::State::kLive,
-          .list = std::make_shared<const TensorList>(std::move(list))};
+          .list = std::make_shared<TensorList>(std::move(list))};
 }
 
 absl::StatusOr<const TensorList*> ListIn(const StateCall& s) {
@@ -144,6 +144,8 @@ absl::StatusOr<const TensorList*> ListIn(const StateCall& s) {
 
 absl::StatusOr<TensorList> CopyOfList(const StateCall& s) {
   ASSIGN_OR_RETURN(const TensorList* list, ListIn(s));
+  // A loop that fills a list would otherwise take quadratic time.
+  if (s.inputs[0].list.use_count() == 1) return std::move(*s.inputs[0].list);
   RETURN_IF_ERROR(s.context.Spend(std::ssize(list->items), kItemWork));
   return *list;
 }

@@ -29,7 +29,7 @@ struct Value {
 
   State state = State::kAbsent;
   Tensor tensor;
-  std::shared_ptr<const TensorList> list;
+  std::shared_ptr<TensorList> list;  // Never changed while it is shared.
   std::shared_ptr<Resource> resource;
   // An old-style reference to the variable in `resource`, which is read only
   // when an op needs its value.

@@ -11,22 +11,13 @@ class Case:
     match, may_decline, outputs = "sums", False, None
 
     def __init__(self, build, first_generation):
-        self.name = (
-            f"{build.__name__} (control flow {'v1' if first_generation else 'v2'})"
-        )
-        (
-            v1.disable_control_flow_v2
-            if first_generation
-            else v1.enable_control_flow_v2
-        )()
+        self.name = f"{build.__name__} (control flow {'v1' if first_generation else 'v2'})"
+        (v1.disable_control_flow_v2 if first_generation else v1.enable_control_flow_v2)()
         with tf.Graph().as_default() as graph:
             self.fetches = [tensor.name for tensor in tf.nest.flatten(build())]
         v1.enable_control_flow_v2()
         self.graph = graph.as_graph_def()
-        bodies = [
-            self.graph.node,
-            *(function.node_def for function in self.graph.library.function),
-        ]
+        bodies = [self.graph.node, *(function.node_def for function in self.graph.library.function)]
         self.ops = {node.op for body in bodies for node in body}
 
     def __str__(self):
@@ -49,9 +40,7 @@ def branches():
 def nested_loops():
     def outer(i, total):
         inner = tf.while_loop(
-            lambda j, _: j < i,
-            lambda j, t: (j + 1, t + tf.cond(j > 1, lambda: j, lambda: i)),
-            (0, total),
+            lambda j, _: j < i, lambda j, t: (j + 1, t + tf.cond(j > 1, lambda: j, lambda: i)), (0, total)
         )
         return i + 1, inner[1]
 
@@ -62,10 +51,7 @@ def loop_in_branch():
     def count():
         return tf.while_loop(lambda i: i < 3, lambda i: (i + 1,), (0,))
 
-    return [
-        tf.cond(tf.constant(flag), count, lambda: (tf.constant(-1),))
-        for flag in (False, True)
-    ]
+    return [tf.cond(tf.constant(flag), count, lambda: (tf.constant(-1),)) for flag in (False, True)]
 
 
 def calls():
@@ -78,19 +64,13 @@ def scan():
 
 
 def growing_array():
-    array = (
-        tf.TensorArray(tf.float32, 0, dynamic_size=True)
-        .write(0, ROWS[0])
-        .scatter([2, 1], ROWS[1:])
-    )
+    array = tf.TensorArray(tf.float32, 0, dynamic_size=True).write(0, ROWS[0]).scatter([2, 1], ROWS[1:])
     return array.size(), array.gather([2, 0])
 
 
 def dead_control_edge():
     dead, _ = raw.Switch(data=1.0, pred=True)
-    return raw.Merge(
-        inputs=[after(tf.identity(dead), lambda: tf.constant(2.0)), tf.constant(3.0)]
-    )
+    return raw.Merge(inputs=[after(tf.identity(dead), lambda: tf.constant(2.0)), tf.constant(3.0)])
 
 
 def control_edge_from_switch():
@@ -112,9 +92,7 @@ def dead_fetch():
 
 
 def mixed_frames():
-    return raw.Exit(
-        data=raw.Enter(data=1.0, frame_name="a") + raw.Enter(data=1.0, frame_name="b")
-    )
+    return raw.Exit(data=raw.Enter(data=1.0, frame_name="a") + raw.Enter(data=1.0, frame_name="b"))
 
 
 def lists():
@@ -131,21 +109,14 @@ def lists():
         raw.TensorListLength(input_handle=stack),
         raw.TensorListStack(input_handle=longer, **any_shape),
         raw.TensorListGetItem(input_handle=longer, index=3, **any_shape),
-        raw.TensorListGetItem(
-            input_handle=reserved, index=1, element_shape=[5], **of_floats
-        ),
-        [
-            raw.TensorListElementShape(input_handle=handle, shape_type=tf.int32)
-            for handle in (stack, reserved)
-        ],
+        raw.TensorListGetItem(input_handle=reserved, index=1, element_shape=[5], **of_floats),
+        [raw.TensorListElementShape(input_handle=handle, shape_type=tf.int32) for handle in (stack, reserved)],
     ]
 
 
 def list_index_out_of_range():
     handle = raw.TensorListFromTensor(tensor=ROWS, element_shape=[2])
-    return raw.TensorListGetItem(
-        input_handle=handle, index=3, element_shape=[2], element_dtype=tf.float32
-    )
+    return raw.TensorListGetItem(input_handle=handle, index=3, element_shape=[2], element_dtype=tf.float32)
 
 
 def resource_variable():
@@ -183,26 +154,7 @@ def false_assertion():
 def cases():
     for build in (branches, nested_loops, loop_in_branch, scan, growing_array):
         yield from (Case(build, first_generation) for first_generation in (False, True))
-    deadness = (
-        dead_control_edge,
-        control_edge_from_switch,
-        dead_control_edge_into_merge,
-        control_trigger,
-        dead_fetch,
-    )
-    state = (
-        resource_variable,
-        reference_variables,
-        unset_variable,
-        true_assertion,
-        false_assertion,
-    )
-    for build in (
-        calls,
-        *deadness,
-        mixed_frames,
-        lists,
-        list_index_out_of_range,
-        *state,
-    ):
+    deadness = (dead_control_edge, control_edge_from_switch, dead_control_edge_into_merge, control_trigger, dead_fetch)
+    state = (resource_variable, reference_variables, unset_variable, true_assertion, false_assertion)
+    for build in (calls, *deadness, mixed_frames, lists, list_index_out_of_range, *state):
         yield Case(build, first_generation=False)

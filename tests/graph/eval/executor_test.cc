@@ -184,6 +184,21 @@ TEST(Execute, TreatsListsAsValues) {
   EXPECT_THAT(Results(kLists, {{"i", "3"}}), HasSubstr("index 3 is not in"));
 }
 
+TEST(Execute, FillsAListInLinearTime) {
+  constexpr char kFill[] = R"(
+    func more(i: i32, list: variant) {
+      return Less(i, 1000)
+    }
+    func fill(i: i32, list: variant) {
+      return AddV2(i, 1), TensorListSetItem(list, i, i)
+    }
+    blank = TensorListReserve(-1, 1000, element_dtype=int32)
+    loop = While(0, blank, cond=more, body=fill)
+    fetch y = Sum(TensorListStack(loop:1, -1, element_dtype=int32), 0)
+  )";
+  EXPECT_EQ(Results(kFill, {}, {.budget = {1 << 20, 1 << 20}}), "499500");
+}
+
 TEST(Execute, RunsTheEffectsOfACall) {
   constexpr char kVariable[] = R"(
     v = VarHandleOp(dtype=int32, shape=[], shared_name='v')
