@@ -1,44 +1,54 @@
 #include "graph/io/sniff.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cwchar>
 #include <locale>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
-#include "google/protobuf/io/gzip_stream.h"
-#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "graph/io/wire.h"
 #include "graph/status_macros.h"
 
 namespace graft {
 namespace {
 
-// Calls `take` with each piece of the decompressed data.
+// Calls `take` with each piece of the decompressed data. Protobuf's own stream
+// would take a truncated file for a whole one.
 absl::Status Inflate(absl::string_view bytes, int64_t limit,
                      absl::FunctionRef<void(absl::string_view)> take) {
-  using google::protobuf::io::GzipInputStream;
   if (std::ssize(bytes) > kMaxMessageBytes) {
     return Invalid("the gzip data is larger than 2 GiB");
   }
-  google::protobuf::io::ArrayInputStream source(bytes.data(), bytes.size());
-  GzipInputStream stream(&source, GzipInputStream::GZIP);
-  const void* data = nullptr;
-  int64_t total = 0;
-  for (int size = 0; stream.Next(&data, &size);) {
+  constexpr int kWithGzipHeader = 16 + MAX_WBITS;
+  z_stream stream = {};
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = bytes.size();
+  int state = inflateInit2(&stream, kWithGzipHeader);
+  const absl::Cleanup ender = [&stream] { inflateEnd(&stream); };
+  std::string buffer(256 << 10, '\0');
+  for (int64_t total = 0; state == Z_OK;) {
+    stream.next_out = reinterpret_cast<Bytef*>(buffer.data());
+    stream.avail_out = buffer.size();
+    state = inflate(&stream, Z_NO_FLUSH);
+    const size_t size = buffer.size() - stream.avail_out;
     if ((total += size) > limit) {
       return Invalid("the gzip data expands to more than the limit of ",
                      HumanBytes(limit));
     }
-    take({static_cast<const char*>(data), static_cast<size_t>(size)});
+    take({buffer.data(), size});
+    // A file may be several members in a row.
+    if (state == Z_STREAM_END && stream.avail_in > 0) {
+      state = inflateReset(&stream);
+    }
   }
-  if (stream.ZlibErrorCode() != Z_STREAM_END) {
-    return Invalid("the gzip data is truncated or damaged");
-  }
-  return absl::OkStatus();
+  if (state == Z_STREAM_END) return absl::OkStatus();
+  return Invalid("the gzip data is truncated or damaged");
 }
 
 absl::StatusOr<std::string> Gunzip(absl::string_view bytes, int64_t limit) {

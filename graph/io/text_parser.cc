@@ -67,10 +67,14 @@ absl::Status ParseText(const FileContents& file, absl::string_view name,
   parser.SetFinder(&types);
   parser.SetRecursionLimit(kMaxNesting);
   google::protobuf::io::ArrayInputStream stream(text.data(), text.size());
-  if (parser.Parse(&stream, &message) && error.text().empty()) {
+  if (!parser.Parse(&stream, &message) || !error.text().empty()) {
+    return Invalid(name, ":", error.text());
+  }
+  // TextFormat lets through what would make a binary file unreadable.
+  if (message.ParseFromString(message.SerializeAsString())) {
     return absl::OkStatus();
   }
-  return Invalid(name, ":", error.text());
+  return Invalid(name, ": a name in it is not UTF-8; save the file as UTF-8");
 }
 
 }  // namespace graft
