@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+#include "graph/effects.h"
 #include "graph/function_body.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
@@ -18,6 +20,7 @@ class RestoreTracer {
       : graph_(graph), restores_(restores) {}
 
   absl::Status Run(absl::Span<const Node> nodes) {
+    FindRestoringFunctions();
     Facts facts;
     for (const Node node : nodes) {
       if (OpensState(node.info())) facts[node].state = node;
@@ -35,10 +38,11 @@ class RestoreTracer {
   using Facts = absl::flat_hash_map<Output, Fact>;
 
   static std::optional<Tensor> StringsAt(Output tensor) {
-    while (tensor && tensor.node().op() == op::kIdentity) {
+    // Bounded, as a function's body has not been checked for cycles.
+    for (int i = 0; i < 8 && tensor.node().op() == op::kIdentity; ++i) {
       tensor = tensor.node().input(0);
     }
-    if (!tensor || tensor.node().op() != op::kConst) return std::nullopt;
+    if (tensor.node().op() != op::kConst) return std::nullopt;
     auto value = Tensor::FromProto(tensor.node().attrs()["value"].tensor());
     if (!value.ok() || value->dtype() != DT_STRING) return std::nullopt;
     return *std::move(value);
@@ -65,23 +69,48 @@ class RestoreTracer {
     }
   }
 
+  static bool ReadsCheckpoint(Op op) {
+    return op == op::kRestoreV2 || op == op::kRestore ||
+           op == op::kRestoreSlice;
+  }
+
+  void FindRestoringFunctions() {
+    const FunctionLibrary& library = graph_.library();
+    std::vector<std::string> names;
+    for (const auto& function : library.functions()) {
+      names.push_back(function->signature().name());
+    }
+    for (const std::string& name : ReachableFunctions(library, names)) {
+      const auto function = library.Find(name);
+      for (const NodeDef& def : function->node_def()) {
+        if (ReadsCheckpoint(library.FindOp(def.op()).op))
+          restoring_.insert(name);
+        ForEachCallee(def, library, [&](const std::string& callee) {
+          if (restoring_.contains(callee)) restoring_.insert(name);
+        });
+      }
+    }
+  }
+
   // Recurses into calls.
   absl::Status Walk(absl::Span<const Node> nodes, Facts& facts, int depth) {
+    const auto is_saved_data = [&](Output input) {
+      const auto fact = facts.find(input);
+      return fact != facts.end() && !fact->second.state;
+    };
     for (const Node node : nodes) {
-      const auto known = [&](Output input) { return facts.contains(input); };
-      if (node.op() == op::kRestoreV2 || node.op() == op::kRestore ||
-          node.op() == op::kRestoreSlice) {
+      const bool takes_data = std::ranges::any_of(node.inputs(), is_saved_data);
+      if (ReadsCheckpoint(node.op())) {
         restores_.has_restore_op_ = true;
         NoteSavedTensors(node, facts);
-      } else if (std::ranges::none_of(node.inputs(), known)) {
-        continue;
       } else if (node.op() == op::kIdentity || node.op() == op::kIdentityN) {
         for (int i = 0; i < node.num_inputs(); ++i) {
           Forward(facts, node.input(i), facts, node.output(i));
         }
       } else if (const auto function = CalledFunction(node)) {
+        if (!takes_data && !restoring_.contains(function->name())) continue;
         RETURN_IF_ERROR(Enter(node, *function, facts, depth));
-      } else {
+      } else if (takes_data) {
         NoteUse(node, facts);
       }
     }
@@ -117,15 +146,12 @@ class RestoreTracer {
   void NoteUse(Node node, Facts& facts) {
     std::vector<Node> states;
     std::vector<CheckpointKey> keys;
-    bool has_saved_data = false;
     for (const Output input : node.inputs()) {
       const auto fact = facts.find(input);
       if (fact == facts.end()) continue;
       if (fact->second.state) states.push_back(fact->second.state);
       if (fact->second.key) keys.push_back(*fact->second.key);
-      has_saved_data |= !fact->second.state;
     }
-    if (!has_saved_data) return;
     const auto first = facts.find(node.input(0));
     if (first == facts.end() || !first->second.state ||
         std::ssize(keys) != node.num_inputs() - 1) {
@@ -144,7 +170,8 @@ class RestoreTracer {
 
   const MutableGraphView& graph_;
   Restores& restores_;
-  int64_t budget_ = 1 << 22;  // Nodes in called functions.
+  absl::flat_hash_set<std::string> restoring_;  // Functions.
+  int64_t budget_ = 1 << 22;                    // Nodes in called functions.
 };
 
 bool Restore::IsAssignment() const {
