@@ -36,7 +36,11 @@ TensorShapeProto AnyShape() {
 
 class Namer {
  public:
-  explicit Namer(MutableGraphView& graph) : graph_(graph) {}
+  explicit Namer(MutableGraphView& graph) : graph_(graph) {
+    for (const Node node : graph.nodes()) {
+      unclaimed_[absl::AsciiStrToLower(node.name())].push_back(node);
+    }
+  }
 
   absl::StatusOr<Output> NameInput(const SignatureTensor& input,
                                    Output tensor) {
@@ -86,18 +90,20 @@ class Namer {
     return BaseType(unknown ? described.info->dtype() : tensor.dtype());
   }
 
-  // A name for `key` that no node but `owner` has.
+  // A name for `key` that no node but `owner` has, in either case: Python's
+  // loader would take "softmax" for a second "Softmax", and rename it.
   absl::StatusOr<std::string> Claim(const std::string& key, Node owner) {
-    std::string name = Sanitized(key, "_./-");
-    const Node holder = graph_.FindNode(name);
-    if (holder && holder != owner) {
-      if (claimed_.contains(name)) {
-        name = graph_.UniqueName(name);
-      } else {
-        RETURN_IF_ERROR(MoveAside(holder));
-      }
+    const std::string plain = Sanitized(key, "_./-");
+    std::string name = plain;
+    for (size_t n = claimed_.size();
+         !claimed_.insert(absl::AsciiStrToLower(name)).second; ++n) {
+      name = absl::StrCat(plain, "_", n);
     }
-    claimed_.insert(name);
+    for (const Node node : unclaimed_[absl::AsciiStrToLower(name)]) {
+      if (!absl::EqualsIgnoreCase(node.name(), name)) continue;
+      if (node != owner || node.name() != name)
+        RETURN_IF_ERROR(MoveAside(node));
+    }
     return name;
   }
 
@@ -111,7 +117,9 @@ class Namer {
   }
 
   MutableGraphView& graph_;
+  // Both by name in lower case.
   absl::flat_hash_set<std::string> claimed_;
+  absl::flat_hash_map<std::string, std::vector<Node>> unclaimed_;
   absl::flat_hash_map<Output, Output> fed_;
 };
 
