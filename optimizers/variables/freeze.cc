@@ -433,7 +433,9 @@ class Freezer {
           "; choose outputs that need fewer weights, or leave the model as it "
           "is"));
     }
-    return weights_.Fill(model.graph, options_.progress);
+    RETURN_IF_ERROR(weights_.Fill(model.graph, options_.progress));
+    if (options_.keep_state) MakeVariablesPrivate(model.graph);
+    return absl::OkStatus();
   }
 
   const Model source_;  // Without its graph.

@@ -4,9 +4,29 @@
 
 #include "absl/strings/str_cat.h"
 #include "graph/effects.h"
+#include "graph/io/crc32c.h"
 #include "graph/variable_store.h"
 
 namespace graft {
+
+namespace {
+
+// TensorFlow's word for state that is shared with no other node.
+constexpr char kAnonymous[] = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
+uint32_t Fingerprint(const GraphDef& graph) {
+  uint32_t crc = 0;
+  for (const NodeDef& def : graph.node()) {
+    const TensorProto& value = Attrs(def.attr())["value"].tensor();
+    crc = Crc32c(def.name(), crc);
+    crc = value.tensor_content().empty()
+              ? Crc32c(value.SerializeAsString(), crc)
+              : Crc32c(value.tensor_content(), crc);
+  }
+  return crc;
+}
+
+}  // namespace
 
 bool OpensState(const OpInfo& info) {
   return std::ranges::any_of(
@@ -15,8 +35,6 @@ bool OpensState(const OpInfo& info) {
 }
 
 std::string StateName(const NodeDef& def) {
-  // TensorFlow's word for state that is shared with no other node.
-  constexpr char kAnonymous[] = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
   const VariableId id = VariableId::Of(def);
   const std::string& name =
       id.shared_name == kAnonymous ? def.name() : id.shared_name;
@@ -58,6 +76,29 @@ std::map<std::string, StateUse> StateOpenedBy(const MutableGraphView& graph,
     }
   }
   return state;
+}
+
+void MakeVariablesPrivate(GraphDef& graph) {
+  std::vector<NodeDef*> variables;
+  const auto collect = [&](auto& nodes) {
+    for (NodeDef& def : nodes) {
+      if (IsVariable(FindBuiltinOp(def.op()).value_or(Op::kOther))) {
+        variables.push_back(&def);
+      }
+    }
+  };
+  collect(*graph.mutable_node());
+  for (int i = 0; i < graph.library().function_size(); ++i) {
+    collect(*graph.mutable_library()->mutable_function(i)->mutable_node_def());
+  }
+  if (variables.empty()) return;
+  const uint32_t fingerprint = Fingerprint(graph);
+  for (NodeDef* def : variables) {
+    const std::string name = VariableId::Of(*def).shared_name;
+    if (name == kAnonymous) continue;
+    (*def->mutable_attr())["shared_name"].set_s(
+        absl::StrCat(name, "_", absl::Hex(fingerprint)));
+  }
 }
 
 }  // namespace graft

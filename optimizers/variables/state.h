@@ -38,6 +38,11 @@ struct StateUse {
 std::map<std::string, StateUse> StateOpenedBy(const MutableGraphView& graph,
                                               absl::Span<const Node> nodes);
 
+// tf.saved_model.load finds a bare graph's variables by name, among those of
+// the whole process. This ends their names with a checksum of the graph's nodes
+// and weights, so that other models do not share them.
+void MakeVariablesPrivate(GraphDef& graph);
+
 }  // namespace graft
 
 #endif  // GRAFT_OPTIMIZERS_VARIABLES_STATE_H_
