@@ -15,22 +15,22 @@
 #include "tools/op_defs.h"
 
 DEFINE_uint64(max_differences, 100,
-              "N: How many differences to list; 0 for all.");
+              "N: how many differences to list; 0 for all.");
 DEFINE_bool(
     run, false,
-    "Compare results instead, by running both graphs on sample inputs.");
+    "Compares results instead, by running both graphs on sample inputs.");
 DEFINE_string(fetch, "",
-              "TENSORS: With --run, what to compare, as in a:1,b. By default, "
+              "TENSORS: with --run, what to compare, as in a:1,b. By default, "
               "the outputs of the nodes that nothing consumes.");
 DEFINE_string(
     feed, "",
-    "TENSORS: With --run, what gets sample values besides the placeholders.");
+    "TENSORS: with --run, what gets sample values besides the placeholders.");
 DEFINE_string(sample_shape, "",
-              "SHAPES: With --run, the shapes of the samples, as in "
+              "SHAPES: with --run, the shapes of the samples, as in "
               "'x=1,224,224,3;y=8'.");
-DEFINE_uint64(seed, 0, "N: With --run, chooses the sample values.");
+DEFINE_uint64(seed, 0, "N: with --run, chooses the sample values.");
 DEFINE_string(op_defs, "",
-              "FILE: An OpList with the signatures of custom ops.");
+              "FILE: an OpList with the signatures of custom ops.");
 
 namespace graft {
 namespace {
@@ -44,8 +44,8 @@ constexpr cli::Program kProgram = {
         "Order, default attributes, debug info and tensor encodings do not "
         "count.\n",
     .examples =
-        "  graph_diff before.pb after.pbtxt\n"
-        "  graph_diff before.pb after.pb --run --fetch=y "
+        "graph_diff before.pb after.pbtxt\n"
+        "graph_diff before.pb after.pb --run --fetch=y "
         "--sample_shape=x=1,28,28\n",
     .min_inputs = 2,
     .max_inputs = 2,

@@ -16,10 +16,10 @@
 #include "tools/op_defs.h"
 
 DEFINE_string(output, "",
-              "FILE: Where to write the graph of the only input: as MLIR text "
+              "FILE: where to write the graph of the only input: as MLIR text "
               "if FILE ends in .mlir or is -, otherwise as a GraphDef.");
 DEFINE_string(op_defs, "",
-              "FILE: An OpList with the signatures of custom ops.");
+              "FILE: an OpList with the signatures of custom ops.");
 
 namespace graft {
 namespace {
@@ -32,9 +32,9 @@ constexpr cli::Program kProgram = {
         "changes it.\n"
         "An INPUT is a GraphDef, a MetaGraphDef, a SavedModel or tfg text.\n",
     .examples =
-        "  graph_roundtrip models/*.pb\n"
-        "  graph_roundtrip model.pb --output=model.mlir\n"
-        "  graph_roundtrip model.mlir --output=model.pb\n",
+        "graph_roundtrip models/*.pb\n"
+        "graph_roundtrip model.pb --output=model.mlir\n"
+        "graph_roundtrip model.mlir --output=model.pb\n",
     .max_inputs = std::numeric_limits<int>::max(),
 };
 

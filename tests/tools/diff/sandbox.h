@@ -1,0 +1,59 @@
+// Runs a built program in a folder of its own.
+#ifndef GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
+#define GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "graph/io/graph_file.h"
+#include "gtest/gtest.h"
+#include "tests/support/notation.h"
+#include "tests/support/outcome.h"
+
+namespace graft {
+
+class Sandbox {
+ public:
+  struct Result {
+    int code = 0;
+    std::string out;
+    std::string err;
+  };
+
+  explicit Sandbox(const std::string& program)
+      : program_(std::filesystem::absolute("tools/" + program)),
+        folder_(testing::TempDir() +
+                testing::UnitTest::GetInstance()->current_test_info()->name()) {
+    std::filesystem::create_directories(folder_);
+  }
+
+  std::string Path(const std::string& name) const {
+    return folder_ + "/" + name;
+  }
+
+  void AddGraph(const std::string& name, absl::string_view notation) const {
+    Must(WriteGraph(MakeGraph(notation), Path(name)));
+  }
+
+  // `arguments` go through the shell.
+  Result Run(const std::string& arguments) const {
+    const std::string command = absl::StrCat(
+        "cd '", folder_, "' && '", program_, "' ", arguments, " >out 2>err");
+    const int status =
+        std::system(command.c_str());  // NOLINT(bugprone-command-processor)
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+            Must(ReadFile(Path("out"))), Must(ReadFile(Path("err")))};
+  }
+
+ private:
+  std::string program_;
+  std::string folder_;
+};
+
+}  // namespace graft
+
+#endif  // GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
