@@ -167,10 +167,10 @@ def Tfg_GetResultOp : Tfg_Op<"get_result", [HasParent<"FuncOp">]> {
     With `whole`, all of that output. With an empty `name`, an element of a
     list argument.
   }];
-  let arguments = (ins TfType_OpaqueTensorType:$value, StrAttr:$name, UI32Attr:$number,
+  let arguments = (ins TfType_OpaqueTensorType:$value, StrAttr:$name, I32Attr:$number,
                        UnitAttr:$whole);
   let results = (outs TfType_OpaqueTensorType:$element);
-  let assemblyFormat = "`(` $value `)` $name `:` $number attr-dict";
+  let assemblyFormat = "`(` $value `)` $name `:` $number attr-dict-with-keyword";
 }
 
 def Tfg_UndefinedOp : Tfg_Op<"undefined", [HasParent<"FuncOp">]> {

@@ -23,7 +23,7 @@ using mlir::Type;
 // Whether the function's types or nodes depend on attributes of the call.
 bool IsGeneric(const FunctionDef& function) {
   const auto untyped = [](const OpDef::ArgDef& arg) {
-    return arg.type() == DT_INVALID;
+    return arg.type() == DT_INVALID || !arg.number_attr().empty();
   };
   const auto has_placeholder = [](const NodeDef& node) {
     return llvm::any_of(node.attr(), [](const auto& entry) {
@@ -31,8 +31,7 @@ bool IsGeneric(const FunctionDef& function) {
     });
   };
   const OpDef& signature = function.signature();
-  return !signature.attr().empty() ||
-         llvm::any_of(signature.input_arg(), untyped) ||
+  return llvm::any_of(signature.input_arg(), untyped) ||
          llvm::any_of(signature.output_arg(), untyped) ||
          llvm::any_of(function.node_def(), has_placeholder);
 }

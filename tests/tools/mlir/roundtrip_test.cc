@@ -182,6 +182,28 @@ TEST(ToMlirText, SpellsGraphsAsTensorFlowDoes) {
   }
 }
 
+TEST(ToMlirText, SpellsGenericFunctionsAsTensorFlowDoes) {
+  const std::string text = Must(ToMlirText(Everything()));
+  for (
+      const char* part : {
+          "tfg.func @plain(",
+          R"(tfg.func generic @generic(%list: !tf_type.tensor {tfg.name = "list", tfg.number_attr = "N")",
+          R"(!tf_type.control {tfg.name = "done"}) attributes {control_output = ["done"])",
+          R"(num = #tf_type.placeholder<"N">)",
+          "= get_result(%Unpack) \"output\" : 1\n",
+          "= get_result(%Unpack) \"output\" : 0 attributes {whole}\n",
+      }) {
+    EXPECT_TRUE(absl::StrContains(text, part)) << part;
+  }
+}
+
+TEST(ToMlirText, SpellsOnlyTheDefaultsThatTensorFlowNeeds) {
+  const std::string text = Must(ToMlirText(FromText<GraphDef>(
+      "node { name: 'a' op: 'If' } node { name: 'b' op: 'MatMul' }")));
+  EXPECT_TRUE(absl::StrContains(text, "output_shapes = []")) << text;
+  EXPECT_FALSE(absl::StrContains(text, "transpose_a")) << text;
+}
+
 TEST(ToMlirText, RefusesABrokenStructure) {
   // clang-format off
   const std::pair<const char*, const char*> kCases[] = {
