@@ -210,9 +210,10 @@ class Nonsense {
     if (attr.type() == "shape") return MakeAttr(AnyShape().ToProto());
     Ints numbers(Below(2) == 0 ? 4 : Below(9));
     for (int64_t& number : numbers) number = Below(2) == 0 ? 1 : Number();
-    return MakeAttr(numbers);
+    return MakeAttr(IntSpan(numbers));
   }
 
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 random_{1};
 };
 
