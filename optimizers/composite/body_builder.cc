@@ -306,7 +306,8 @@ class BodyBuilder {
     }
     AttrMap& attrs = *def.mutable_attr();
     const auto imply = [&](const std::string& name, auto value) {
-      if (!name.empty() && !attrs.contains(name)) attrs[name] = MakeAttr(value);
+      if (!name.empty() && !attrs.contains(name))
+        attrs[name] = MakeAttr(std::move(value));
     };
     for (int a = 0; a < callee.input_arg_size(); ++a) {
       const OpDef::ArgDef& arg = callee.input_arg(a);

@@ -103,7 +103,7 @@ class Parser {
   }
 
   absl::StatusOr<Tensor> Literal() {
-    const absl::Status malformed = Unexpected("a value");
+    absl::Status malformed = Unexpected("a value");
     const absl::string_view text = Span(",)]");
     if (int64_t i = 0; absl::SimpleAtoi(text, &i)) return Tensor::Scalar(i);
     if (double d = 0; absl::SimpleAtod(text, &d)) return Tensor::Scalar(d);
@@ -114,7 +114,7 @@ class Parser {
 
   // After the opening bracket.
   absl::StatusOr<int> Index() {
-    const absl::Status malformed = Unexpected("an index");
+    absl::Status malformed = Unexpected("an index");
     int index = 0;
     if (!absl::SimpleAtoi(Span("]"), &index)) return malformed;
     RETURN_IF_ERROR(Expect("]"));

@@ -287,14 +287,13 @@ absl::Status Pipeline::Append(Node stage, Op op, int64_t operand) {
   Draft draft = Draft::After(stage, op);
   ASSIGN_OR_RETURN(draft.inputs.emplace_back(),
                    AddConstant(stage, Tensor::Scalar(operand)));
-  const std::string name = stage.name();
-  const bool fetched = context_.IsPinned(stage);
-  if (fetched) {  // The new stage takes over its name.
+  std::string name = stage.name();
+  if (context_.IsPinned(stage)) {  // The new stage takes over its name.
     RETURN_IF_ERROR(graph_.Rename(stage, graph_.UniqueName(name + "/input")));
+  } else {
+    absl::StrAppend(&name, "/", OpName(op));
   }
-  ASSIGN_OR_RETURN(const Node added,
-                   Add(std::move(draft),
-                       fetched ? name : absl::StrCat(name, "/", OpName(op))));
+  ASSIGN_OR_RETURN(const Node added, Add(std::move(draft), name));
   context_.MovePin(stage, added);
   if (added.attrs().Find("metadata") != nullptr) {
     RETURN_IF_ERROR(SetDatasetName(graph_, added, added.name()));

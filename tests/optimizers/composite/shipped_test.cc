@@ -64,10 +64,10 @@ std::vector<std::string> BuiltinCalls() {
       "LogSoftmax(f32[2,3]{1000, 1001, -1000, 0.5, -2, 3})",
       "FusedBatchNorm(image, p, q, p, q, is_training=false, epsilon=0.1)",
       "FusedBatchNormV2(Cast(image, DstT=f16), p, q, p, q, is_training=false)",
-      "FusedBatchNormV3(image, p, q, q, q, is_training=false, "
-      "data_format='NCHW')",
-      "FusedBatchNormV3(Reshape(image, [1, 2, 2, 1, 2]), p, q, q, q, "
-      "is_training=false, data_format='NCDHW')",
+      ("FusedBatchNormV3(image, p, q, q, q, is_training=false, "
+       "data_format='NCHW')"),
+      ("FusedBatchNormV3(Reshape(image, [1, 2, 2, 1, 2]), p, q, q, q, "
+       "is_training=false, data_format='NCDHW')"),
       "_FusedMatMul(a, b, p, a, fused_ops=['BiasAdd', 'Add'])",
       "_FusedMatMul(a, b, p, fused_ops=['BiasAdd'], transpose_b=true)",
   };
@@ -76,8 +76,8 @@ std::vector<std::string> BuiltinCalls() {
     calls.push_back(absl::StrCat(op, "(edges)"));
     calls.push_back(absl::StrCat(op, "(Cast(edges, DstT=f64))"));
   }
-  for (const char* activation :
-       {"Relu", "Relu6", "Elu", "LeakyRelu", "Tanh", "Sigmoid", "GeluExact", "GeluApproximate"}) {
+  for (const char* activation : {"Relu", "Relu6", "Elu", "LeakyRelu", "Tanh",
+                                 "Sigmoid", "GeluExact", "GeluApproximate"}) {
     calls.push_back(absl::StrCat("_FusedMatMul(a, b, p, leakyrelu_alpha=0.3, ",
                                  "fused_ops=['BiasAdd', '", activation, "'])"));
   }
