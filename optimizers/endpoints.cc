@@ -4,6 +4,7 @@
 
 #include "graph/names.h"
 #include "graph/status_macros.h"
+#include "optimizers/extensions.h"
 #include "optimizers/staging.h"
 #include "shape/input_shapes.h"
 #include "shape/shape.h"
@@ -64,7 +65,11 @@ absl::StatusOr<Endpoints> PrepareEndpoints(MutableGraphView& graph,
     endpoints.feeds.push_back(*tensor);
   }
   if (!options.input_shapes.empty()) {
-    RETURN_IF_ERROR(NarrowPlaceholders(graph, options.input_shapes));
+    ShapeOptions known = {.feeds = endpoints.feeds};
+    if (options.extensions != nullptr) {
+      known.custom = &options.extensions->shape_functions();
+    }
+    RETURN_IF_ERROR(NarrowPlaceholders(graph, options.input_shapes, known));
   }
   for (const auto& [name, value] : options.constants) {
     absl::StatusOr<Output> tensor = graph.FindOutput(name);

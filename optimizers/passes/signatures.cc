@@ -309,10 +309,12 @@ class Trimmer {
       }
       RETURN_IF_ERROR(graph.ReplaceUses(node_.output(port), value));
     }
-    // The name stays, though the ports may now be numbered differently.
+    // The name stays unless a port would now mean another tensor.
+    const bool same_ports =
+        std::ranges::is_sorted(keep_result_, std::greater());
     const std::string name = node_.name();
     RETURN_IF_ERROR(context_.Replace(node_, heir));
-    return graph.Rename(heir, name);
+    return same_ports ? graph.Rename(heir, name) : absl::OkStatus();
   }
 
   static constexpr char kTag[] = "_trimmed";

@@ -39,6 +39,9 @@ struct Window {
                      Ints(4, 1),
                      {strides.begin(), strides.end()},
                      {dilations.begin(), dilations.end()}};
+    if (conv.op() == kDepthwiseConv2dNative && window.dilations != Ints(4, 1)) {
+      return std::nullopt;  // TensorFlow's kernel ignores them.
+    }
     window.filter[window.spatial_axes[0]] = (*filter)[0];
     window.filter[window.spatial_axes[1]] = (*filter)[1];
     return window;
@@ -75,7 +78,7 @@ Replacement PadIntoConvolution(Node conv, Rewriter& r) {
     return kNoMatch;
   }
   for (int axis = 0; axis < 4; ++axis) {
-    // TensorFlow's depthwise kernel goes wrong if a window lies wholly outside.
+    // This also leaves padding of the batch and of the channels alone.
     const int64_t most = window->filter[axis] - 1;
     if ((*amounts)[2 * axis] > most || (*amounts)[2 * axis + 1] > most) {
       return kNoMatch;

@@ -61,6 +61,12 @@ Replacement Fold(Node node, Rewriter& r) {
   const KernelRegistry* custom = extensions ? &extensions->kernels() : nullptr;
   if (!HasKernel(node.info(), custom)) return kNoMatch;
 
+  // TensorFlow's kernel uses the processor's estimate of a reciprocal, so even
+  // a certain class may get 0.99999994, and 1 - p would show the difference.
+  if (node.op() == op::kSoftmax) {
+    return r.Decline("the result depends on the processor");
+  }
+
   std::vector<Tensor> operands;
   int64_t stored = 0;
   int64_t room = kMaxGrowth;

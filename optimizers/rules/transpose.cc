@@ -43,8 +43,11 @@ Replacement MergeTransposes(Node outer, Rewriter& r) {
 // Supplies operands in the layout from before a Transpose.
 class Untransposer {
  public:
-  Untransposer(const Ints& permutation, Rewriter& r)
-      : permutation_(permutation), inverse_(Inverse(permutation)), r_(r) {}
+  Untransposer(Node root, const Ints& permutation, Rewriter& r)
+      : root_(root),
+        permutation_(permutation),
+        inverse_(Inverse(permutation)),
+        r_(r) {}
 
   // Whether that takes no further Transpose at run time.
   bool IsFree(Output operand) const {
@@ -64,8 +67,9 @@ class Untransposer {
     if (t && t->permutation == permutation_) return t->x;
     // A residual connection often has its operand transposed for the branch.
     for (const Use& use : operand.uses().subspan(0, kUsersSearched)) {
-      if (use.index != 0 || !r_.IsEarlier(use.node) ||
-          !use.node.controls().empty() || use.node.num_uses() == 0) {
+      if (use.node.op() != kTranspose || use.index != 0 ||
+          !r_.IsEarlier(use.node) || !use.node.controls().empty() ||
+          !IsUsedElsewhere(use.node)) {
         continue;
       }
       const auto sibling = AsTransposed(r_.Match(use.node, kTranspose), r_);
@@ -77,6 +81,14 @@ class Untransposer {
     return {};
   }
 
+  // In x + Transpose(x), the operands would only trade places.
+  bool IsUsedElsewhere(Node node) const {
+    return std::ranges::any_of(
+        node.output().uses().subspan(0, kUsersSearched),
+        [&](const Use& use) { return use.node != root_; });
+  }
+
+  const Node root_;
   const Ints permutation_;
   const Ints inverse_;
   Rewriter& r_;
@@ -98,7 +110,7 @@ Replacement SinkThroughElementwise(Node node, Rewriter& r) {
     if (t || node.num_inputs() > 3) break;
   }
   if (!t) return kNoMatch;
-  const Untransposer untransposed(t->permutation, r);
+  const Untransposer untransposed(node, t->permutation, r);
   if (!std::ranges::all_of(node.inputs(),
                            [&](Output x) { return untransposed.IsFree(x); })) {
     return kNoMatch;

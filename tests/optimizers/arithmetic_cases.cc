@@ -73,6 +73,9 @@ std::vector<RewriteCase> ArithmeticCases() {
       fetch y = Sum(Fill([1000, 1000], 1.0), [0])
     )"},
     {"fold_constants", R"(
+      fetch y = Softmax([[2.0]])
+    )"},
+    {"fold_constants", R"(
       feed c = 2.0
       fetch y = Neg(c)
     )"},

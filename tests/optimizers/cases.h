@@ -13,6 +13,15 @@ std::vector<RewriteCase> LayoutCases();
 std::vector<RewriteCase> NetworkCases();
 std::vector<RewriteCase> FlowCases();
 
+inline std::vector<RewriteCase> AllCases() {
+  std::vector<RewriteCase> all;
+  for (const auto& cases :
+       {ArithmeticCases(), LayoutCases(), NetworkCases(), FlowCases()}) {
+    all.insert(all.end(), cases.begin(), cases.end());
+  }
+  return all;
+}
+
 }  // namespace graft
 
 #endif  // GRAFT_TESTS_OPTIMIZERS_CASES_H_

@@ -251,10 +251,7 @@ std::vector<RewriteCase> FlowCases() {
       m = Merge(Tanh(s:1), s)
       fetch y = Pack(m:1)
     )", R"(
-      fetch y = [1] ^d
-      d = 1 ^m
-      p = false
-      m = Identity(Identity(x) ^p)
+      fetch y = [1]
     )"},
     {"branches", R"(
       x: f32[2]

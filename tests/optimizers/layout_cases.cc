@@ -282,6 +282,10 @@ std::vector<RewriteCase> LayoutCases() {
       c: f32[3,2]
       fetch y = Sub(Transpose(x, [1,0]), c)
     )"},
+    {"sink_through_elementwise", R"(
+      a: f32[3,3]
+      fetch y = Sub(Transpose(a, [1,0]), a)
+    )"},
     {"sink_through_bias", R"(
       v: f32[2,3,4]
       fetch y = BiasAdd(Transpose(v, [1,0,2]), f32[4]{1,2})

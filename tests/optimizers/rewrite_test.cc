@@ -9,15 +9,6 @@
 namespace graft {
 namespace {
 
-std::vector<RewriteCase> AllCases() {
-  std::vector<RewriteCase> all;
-  for (const auto& cases :
-       {ArithmeticCases(), LayoutCases(), NetworkCases(), FlowCases()}) {
-    all.insert(all.end(), cases.begin(), cases.end());
-  }
-  return all;
-}
-
 class Rewrite : public testing::TestWithParam<size_t> {};
 
 TEST_P(Rewrite, Holds) { ExpectRewrite(AllCases()[GetParam()]); }
