@@ -1,0 +1,11 @@
+// libFuzzer's entry point for the target that GRAFT_FUZZ_TARGET names.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tests/fuzz/targets.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  graft::GRAFT_FUZZ_TARGET({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
