@@ -240,7 +240,8 @@ TEST(Validate, ChecksConstants) {
                       MakeAttr(FromText<TensorProto>(text))));
     return Validate(view);
   };
-  EXPECT_TRUE(Fails(with_value("dtype: DT_INT32"), {"'c'", "int32"}));
+  // A value of another type is tolerated; the Rewriter treats it as unknown.
+  EXPECT_EQ(with_value("dtype: DT_INT32"), absl::OkStatus());
   EXPECT_TRUE(Fails(with_value("dtype: DT_FLOAT tensor_content: 'a'"),
                     {"'c'", "1 bytes"}));
 }
