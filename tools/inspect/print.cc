@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "tools/cli.h"
 #include "tools/inspect/inspection.h"
+#include "tools/labels.h"
 
 namespace graft::inspect {
 namespace {
@@ -25,17 +26,6 @@ std::vector<Output> AllTensors(const MutableGraphView& view) {
     }
   }
   return tensors;
-}
-
-// A name from the file, safe on one line of a terminal.
-std::string OneLine(absl::string_view text) {
-  return absl::StrReplaceAll(cli::Printable(text), {{"\n", "\\n"}});
-}
-
-// "float32[batch,3]"; "float32[...]" if the rank is unknown.
-std::string TypeText(const TensorInfo& info, SymbolNames& names) {
-  return StrCat(info.dtype == DT_INVALID ? "unknown" : DTypeName(info.dtype),
-                info.shape.has_rank() ? names.Spell(info.shape) : "[...]");
 }
 
 class TextPrinter {
