@@ -38,11 +38,9 @@ class Tracer {
       fate.rule = event.rule;
       fate.story.push_back(Sentence(event));
     }
-    for (int i = 0; i < std::ssize(after_); ++i) {
-      Of(after_[i]).after = i;
-      functions_left_.insert(after_[i].function);
-    }
+    MatchNames();
     FollowReplacements();
+    MatchNames();  // A name that was freed and used again is in the output.
     for (Fate& fate : fates_) {
       fate.kind = KindOf(fate);
       if (!fate.function.empty() && !functions_left_.contains(fate.function)) {
@@ -76,8 +74,14 @@ class Tracer {
     return it == index_.end() ? nullptr : &fates_[it->second];
   }
 
-  // Backwards in time, so that a replacement's own heir is already known, and a
-  // name that was used twice ends up speaking of its first bearer.
+  void MatchNames() {
+    for (int i = 0; i < std::ssize(after_); ++i) {
+      Of(after_[i]).after = i;
+      functions_left_.insert(after_[i].function);
+    }
+  }
+
+  // Backwards in time, so that a replacement's own heir is already known.
   void FollowReplacements() {
     for (auto event = report_.history.rbegin(); event != report_.history.rend();
          ++event) {
