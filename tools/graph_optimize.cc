@@ -1,9 +1,7 @@
 // Reads a graph, optimizes it and writes it; see docs/command-line.md.
 
-#include <utility>
+#include <string>
 
-#include "graph/status_macros.h"
-#include "optimizers/optimize.h"
 #include "tools/cli.h"
 #include "tools/optimize/flags.h"
 #include "tools/optimize/job.h"
@@ -14,11 +12,7 @@ int main(int argc, char** argv) {
   const graft::Request request = graft::ParseRequest(argc, argv);
   graft::Job job = graft::Prepare(request);
 
-  absl::StatusOr<graft::Optimized> result =
-      graft::Optimize(std::move(job.model.graph), job.options);
-  cli::OrExit(graft::InContext(result.status(), job.name));
-  job.model.graph = std::move(result->graph);
-  const graft::Report& report = result->report;
+  const graft::Report report = graft::OptimizeModel(request, job);
   for (const std::string& warning : report.warnings) {
     cli::Say("Warning: " + warning);
   }
@@ -27,8 +21,11 @@ int main(int argc, char** argv) {
              graft::ShortList(report.fetches));
   }
 
+  if (!request.explain.empty()) graft::PrintExplanation(request, job);
+
   // The graph comes last, so that any failure leaves an earlier one whole.
   if (!request.report.empty()) graft::WriteReport(request, job, report);
+  if (request.output.empty()) cli::Exit(cli::kSuccess);
   const int64_t bytes_written = graft::WriteOutput(request, job);
   cli::Say(graft::SizeTable(report, job.bytes_read, bytes_written));
   cli::Exit(cli::kSuccess);

@@ -62,7 +62,18 @@ DEFINE_string(decompose, "",
               "Softplus or _FusedConv2D.");
 DEFINE_string(op_defs, "",
               "FILE: An OpList with the signatures of custom ops.");
-DEFINE_string(report, "", "FILE.json: Writes what changed, and why.");
+DEFINE_string(report, "",
+              "FILE.json|FILE.html: Writes what changed and why, for a program "
+              "or as a page.");
+DEFINE_string(explain, "",
+              "NODE: Prints what became of this node. --output is then "
+              "optional.");
+DEFINE_bool(verify, false,
+            "Runs both graphs on sample inputs, and writes nothing unless "
+            "their results agree.");
+DEFINE_string(sample_shape, "",
+              "'x=1,224,224,3;y=8': With --verify, the shapes of the samples. "
+              "The graph keeps its own.");
 DEFINE_int64(max_rewrites, -1, "N: Stops after N rewrites, to bisect a fault.");
 
 namespace graft {
@@ -81,6 +92,8 @@ constexpr cli::Program kProgram = {
         "--report=names.json\n"
         "  graph_optimize model.meta --checkpoint=model --fetch=y "
         "--output=served/\n"
+        "  graph_optimize frozen.pb --output=small.pb --verify "
+        "--report=report.html\n"
         "  graph_optimize graph.pb --passes=none --output=graph.pbtxt\n",
     .min_inputs = 0,
 };
@@ -115,6 +128,9 @@ T Choose(absl::string_view flag, absl::string_view value,
 }
 
 std::optional<FileFormat> OutputFormat() {
+  if (FLAGS_output.empty() && !FLAGS_explain.empty()) {
+    return FileFormat::kBinary;
+  }
   if (FLAGS_output.empty()) cli::ExitWithUsage("--output=FILE is missing");
   if (!FLAGS_output_format.empty()) {
     return Choose<FileFormat>(
@@ -153,12 +169,16 @@ std::string CompositeFolder() {
              : fallback;
 }
 
+std::vector<InputShape> ParseShapes(absl::string_view text) {
+  absl::StatusOr<std::vector<InputShape>> shapes = ParseInputShapes(text);
+  CheckUsage(shapes.status());
+  return *std::move(shapes);
+}
+
 void ParseOptions(OptimizeOptions& options) {
   options.fetches = cli::SplitList(FLAGS_fetch);
   options.feeds = cli::SplitList(FLAGS_feed);
-  auto shapes = ParseInputShapes(FLAGS_input_shape);
-  CheckUsage(shapes.status());
-  options.input_shapes = *std::move(shapes);
+  options.input_shapes = ParseShapes(FLAGS_input_shape);
   options.float_math = Choose<FloatMath>("float_math", FLAGS_float_math,
                                          {{"exact", FloatMath::kExact},
                                           {"inference", FloatMath::kInference},
@@ -172,7 +192,7 @@ void ParseOptions(OptimizeOptions& options) {
     cli::ExitWithUsage("--max_rewrites must not be negative");
   }
   options.decompose = cli::SplitList(FLAGS_decompose);
-  options.detailed_report = !FLAGS_report.empty();
+  options.detailed_report = !FLAGS_report.empty() || !FLAGS_explain.empty();
   CheckUsage(CheckOptions(options));
 }
 
@@ -185,13 +205,20 @@ void CheckCombinations(const Request& request) {
         request.format ? "--signature" : "a SavedModel as --output",
         " needs freezing; add 'freeze' to --passes"));
   }
+  if (!request.verify && cli::IsSet("sample_shape")) {
+    cli::ExitWithUsage("--sample_shape needs --verify");
+  }
+  if (!request.explain.empty() && (request.output == kStandardStream ||
+                                   request.report == kStandardStream)) {
+    cli::ExitWithUsage("--explain needs standard output for itself");
+  }
   if (request.report.empty()) return;
   if (request.report == request.output || request.report == request.input) {
     cli::ExitWithUsage("--report needs a file of its own");
   }
-  if (!absl::EndsWithIgnoreCase(request.report, ".json") &&
+  if (!request.html && !absl::EndsWithIgnoreCase(request.report, ".json") &&
       request.report != kStandardStream) {
-    cli::ExitWithUsage("the name of --report must end in .json");
+    cli::ExitWithUsage("the name of --report must end in .json or .html");
   }
 }
 
@@ -208,6 +235,10 @@ Request ParseRequest(int argc, char** argv) {
                      .output = FLAGS_output,
                      .format = OutputFormat(),
                      .report = FLAGS_report,
+                     .html = absl::EndsWithIgnoreCase(FLAGS_report, ".html"),
+                     .explain = FLAGS_explain,
+                     .verify = FLAGS_verify,
+                     .sample_shapes = ParseShapes(FLAGS_sample_shape),
                      .tags = cli::SplitList(FLAGS_tags),
                      .signature = FLAGS_signature,
                      .checkpoint = FLAGS_checkpoint,

@@ -13,10 +13,14 @@ namespace graft {
 
 struct Request {
   std::string input;
-  std::string output;
+  std::string output;  // May be empty if there is a node to explain.
   // None for a SavedModel.
   std::optional<FileFormat> format;
   std::string report;
+  bool html = false;  // The report's format; otherwise JSON.
+  std::string explain;
+  bool verify = false;
+  std::vector<InputShape> sample_shapes;
 
   std::vector<std::string> tags;
   std::string signature;

@@ -15,9 +15,12 @@
 #include "optimizers/variables/checkpoint_store.h"
 #include "optimizers/variables/endpoints.h"
 #include "optimizers/variables/freeze.h"
+#include "optimizers/verified.h"
 #include "tools/cli.h"
 #include "tools/op_defs.h"
 #include "tools/optimize/constants.h"
+#include "tools/report/explain.h"
+#include "tools/report/html.h"
 #include "tools/report/terminal.h"
 
 namespace graft {
@@ -111,6 +114,14 @@ void OpenComposites(const Request& request, Job& job) {
   job.options.composites = job.composites.get();
 }
 
+Optimized OptimizeAndVerify(const Request& request, const Job& job) {
+  std::string summary;
+  Optimized result = cli::OrExit(OptimizeVerified(
+      job.model.graph, job.options, request.sample_shapes, &summary));
+  cli::Say(summary);
+  return result;
+}
+
 }  // namespace
 
 Job Prepare(const Request& request) {
@@ -139,6 +150,31 @@ Job Prepare(const Request& request) {
   return job;
 }
 
+Report OptimizeModel(const Request& request, Job& job) {
+  GraphDef& graph = job.model.graph;
+  const auto outline = [&] {
+    cli::ShowProgress("Outlining the graph");
+    return OrExitAbout(job, OutlineOf(graph, job.options));
+  };
+  const bool traces = request.html || !request.explain.empty();
+  Outline before = traces ? outline() : Outline();
+  Optimized result =
+      request.verify
+          ? OptimizeAndVerify(request, job)
+          : OrExitAbout(job, Optimize(std::move(graph), job.options));
+  graph = std::move(result.graph);
+  if (traces) {
+    job.fates = TraceFates(std::move(before), outline(), result.report);
+  }
+  return std::move(result.report);
+}
+
+void PrintExplanation(const Request& request, const Job& job) {
+  const absl::StatusOr<std::string> text = Explain(job.fates, request.explain);
+  cli::OrExit(InContext(text.status(), "--explain"));
+  cli::Print(*text);
+}
+
 void WriteReport(const Request& request, const Job& job, const Report& report) {
   TensorNames inputs = job.inputs;
   TensorNames outputs = job.outputs;
@@ -155,7 +191,10 @@ void WriteReport(const Request& request, const Job& job, const Report& report) {
       outputs[fetch] = fetch;
     }
   }
-  cli::OrExit(WriteFile(request.report, JsonReport(report, inputs, outputs)));
+  cli::OrExit(WriteFile(
+      request.report,
+      request.html ? HtmlReport(job.name, report, inputs, outputs, job.fates)
+                   : JsonReport(report, inputs, outputs)));
 }
 
 int64_t WriteOutput(const Request& request, Job& job) {

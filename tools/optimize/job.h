@@ -13,11 +13,12 @@
 #include "optimizers/options.h"
 #include "optimizers/report.h"
 #include "tools/optimize/flags.h"
+#include "tools/report/fates.h"
 #include "tools/report/json.h"
 
 namespace graft {
 
-// The input, ready for Optimize(std::move(model.graph), options).
+// The input, ready for Optimize, and later its result.
 struct Job {
   std::string name;  // For messages.
   Model model;
@@ -29,12 +30,17 @@ struct Job {
   TensorNames inputs;
   TensorNames outputs;
   int64_t bytes_read = 0;
+  Fates fates;  // Only for an HTML report and for --explain.
 };
 
 // Reads the input, and freezes it if there are values for its variables.
 Job Prepare(const Request& request);
 
+// Puts the optimized graph in the place of the input.
+Report OptimizeModel(const Request& request, Job& job);
+
 // These take the job with the optimized graph in its place.
+void PrintExplanation(const Request& request, const Job& job);
 void WriteReport(const Request& request, const Job& job, const Report& report);
 // Returns the size in bytes. May take the model out of the job.
 int64_t WriteOutput(const Request& request, Job& job);

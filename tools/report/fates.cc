@@ -64,7 +64,8 @@ class Tracer {
 
   Fate& Of(const std::string& function, const std::string& name,
            const std::string& op) {
-    const auto [it, added] = index_.try_emplace({function, name}, fates_.size());
+    const auto [it, added] =
+        index_.try_emplace({function, name}, fates_.size());
     if (added) fates_.push_back({function, name, op});
     return fates_[it->second];
   }

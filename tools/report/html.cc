@@ -31,11 +31,10 @@ std::string InputJson(OutlineNode::Input input) {
 }
 
 std::string NodeJson(const OutlineNode& node) {
-  return absl::StrCat("[", JsonString(node.op), ",",
-                      Array(node.inputs, InputJson), ",",
-                      Array(node.outputs, JsonString), ",",
-                      JsonString(node.function), ",", JsonString(node.name),
-                      "]");
+  return absl::StrCat(
+      "[", JsonString(node.op), ",", Array(node.inputs, InputJson), ",",
+      Array(node.outputs, JsonString), ",", JsonString(node.function), ",",
+      JsonString(node.name), "]");
 }
 
 std::string FateJson(const Fate& fate) {
@@ -52,12 +51,12 @@ std::string HtmlReport(absl::string_view title, Report report,
                        const TensorNames& inputs, const TensorNames& outputs,
                        const Fates& fates) {
   report.history.clear();  // The fates tell it.
-  const std::string json = absl::StrCat(
-      "{\"title\":", JsonString(title),
-      ",\n\"report\":", JsonReport(report, inputs, outputs),
-      ",\"before\":", Array(fates.before, NodeJson),
-      ",\n\"after\":", Array(fates.after, NodeJson),
-      ",\n\"fates\":", Array(fates.nodes, FateJson), "}");
+  const std::string json =
+      absl::StrCat("{\"title\":", JsonString(title),
+                   ",\n\"report\":", JsonReport(report, inputs, outputs),
+                   ",\"before\":", Array(fates.before, NodeJson),
+                   ",\n\"after\":", Array(fates.after, NodeJson),
+                   ",\n\"fates\":", Array(fates.nodes, FateJson), "}");
   // Without a '<', no name can end the script element or open a comment in it.
   const std::string data = absl::StrReplaceAll(json, {{"<", "\\u003c"}});
   return absl::StrReplaceAll(
