@@ -137,7 +137,7 @@ int64_t StoredBytes(absl::Span<const Tensor> tensors) {
   for (const Tensor& tensor : tensors) {
     bytes += std::ssize(tensor.bytes());
     for (const std::string& text : tensor.data<std::string>()) {
-      bytes += std::ssize(text) + int64_t{sizeof(text)};
+      bytes += std::ssize(text) + int64_t{sizeof(std::string)};
     }
   }
   return bytes;

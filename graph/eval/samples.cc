@@ -53,7 +53,7 @@ class Sampler {
     }
     for (const Node node : view_.nodes()) {
       if (!IsPlaceholder(node)) continue;
-      const absl::Status status = Feed(node);
+      absl::Status status = Feed(node);
       if (!status.ok() && IsNeeded(node)) return status;
     }
     for (const std::string& name : options_.feeds) {
@@ -83,6 +83,7 @@ class Sampler {
     if (needed_.empty()) {
       needed_.resize(view_.id_limit());
       std::vector<Node> stack;
+      stack.reserve(options_.fetches.size());
       for (const std::string& name : options_.fetches) {
         stack.push_back(view_.FindNode(ParseTensorName(name).node));
       }

@@ -139,7 +139,8 @@ absl::StatusOr<int64_t> RangeLength(T start, T limit, T delta) {
   double length = 0;
   if constexpr (std::is_integral_v<T>) {
     const __int128 distance = __int128{limit} - start;
-    length = static_cast<double>(distance / delta + (distance % delta != 0));
+    const __int128 count = distance / delta + (distance % delta != 0);
+    length = static_cast<double>(count);
   } else {
     length = std::ceil(std::abs((limit - start) / delta));
   }

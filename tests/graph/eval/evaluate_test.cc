@@ -281,6 +281,8 @@ TEST(KernelRegistry, RunsCustomKernelsOnExpandedInputs) {
 // Makes attributes and operands that fit a signature and little else.
 class Scrambler {
  public:
+  explicit Scrambler(uint32_t seed) : random_(seed) {}
+
   AttrValue Attr(const OpDef::AttrDef& attr) {
     const AttrValue::ListValue& allowed = attr.allowed_values().list();
     const std::string& kind = attr.type();
@@ -299,10 +301,12 @@ class Scrambler {
     if (kind == "int") return MakeAttr(Number());
     if (kind == "bool") return MakeAttr(Below(2) == 0);
     if (kind == "float") return MakeAttr(Number() * 0.5);
-    if (kind == "list(int)") return MakeAttr(Ints{1, Number(), Number(), 1});
-    if (kind == "list(type)") return MakeAttr(DTypes{DT_FLOAT});
+    if (kind == "list(int)")
+      return MakeAttr(IntSpan({1, Number(), Number(), 1}));
+    if (kind == "list(type)")
+      return MakeAttr(absl::Span<const DataType>({DT_FLOAT}));
     return MakeAttr(
-        std::vector<std::string>{Pick({"BiasAdd", "Relu", "Cast"})});
+        absl::Span<const std::string>({Pick({"BiasAdd", "Relu", "Cast"})}));
   }
 
   Tensor Operand(DataType dtype, const Ints& common_dims) {
@@ -336,7 +340,7 @@ class Scrambler {
 };
 
 TEST(Evaluate, SurvivesAnyOperandsWithinItsBudget) {
-  Scrambler scrambler;
+  Scrambler scrambler(/*seed=*/1);
   int num_results = 0;
   for (int id = 0; id < kNumBuiltinOps; ++id) {
     const OpInfo info = BuiltinOpInfo(static_cast<Op>(id));
