@@ -74,7 +74,7 @@ absl::Status Produce(int fd, absl::string_view path,
                      absl::FunctionRef<absl::Status(OutputStream&)> produce) {
   DescriptorSink sink(fd);
   google::protobuf::io::CopyingOutputStreamAdaptor stream(&sink, kBufferBytes);
-  const absl::Status status = produce(stream);
+  absl::Status status = produce(stream);
   stream.Flush();
   if (sink.error() != 0) return SystemError(sink.error(), "write", path);
   return status;

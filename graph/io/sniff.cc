@@ -37,7 +37,8 @@ absl::Status Inflate(absl::string_view bytes, int64_t limit,
     stream.avail_out = buffer.size();
     state = inflate(&stream, Z_NO_FLUSH);
     const size_t size = buffer.size() - stream.avail_out;
-    if ((total += size) > limit) {
+    total += size;
+    if (total > limit) {
       return Invalid("the gzip data expands to more than the limit of ",
                      HumanBytes(limit));
     }

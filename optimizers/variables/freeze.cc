@@ -147,6 +147,7 @@ class Freezer {
       return;
     }
     std::vector<Node> fed;
+    fed.reserve(assets_.size());
     for (const auto& [tensor, file] : assets_) fed.push_back(tensor.node());
     initial_values_ = FindInitialValues(graph_, nodes, served_, fed);
   }

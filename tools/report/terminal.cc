@@ -26,6 +26,7 @@ std::vector<Count> MostChanged(const Report& report) {
   for (const auto& [op, count] : report.before.ops) by_op[op].before = count;
   for (const auto& [op, count] : report.after.ops) by_op[op].after = count;
   std::vector<Count> counts;
+  counts.reserve(by_op.size());
   Count others = {"other ops"};
   for (const auto& [op, count] : by_op) {
     counts.push_back({op, count.before, count.after});
