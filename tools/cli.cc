@@ -335,6 +335,10 @@ std::string Printable(absl::string_view text) {
 std::string JsonString(absl::string_view text) {
   std::string result = "\"";
   while (!text.empty()) {
+    // The second byte of a C1 control is its code, and is escaped below.
+    if (text.size() > 1 && text[0] == '\xC2' && (text[1] & 0xE0) == 0x80) {
+      text.remove_prefix(1);
+    }
     const size_t length = CharacterLength(text);
     if (length == 0 || absl::ascii_iscntrl(text[0])) {
       absl::StrAppendFormat(&result, "\\u%04x", static_cast<uint8_t>(text[0]));
