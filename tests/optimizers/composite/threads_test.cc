@@ -1,5 +1,6 @@
 // One library, shared between threads. Meant to run under ThreadSanitizer too.
 
+#include <filesystem>
 #include <thread>
 
 #include "optimizers/composite/decompose.h"
@@ -10,8 +11,12 @@ namespace graft {
 namespace {
 
 TEST(CompositeLibrary, IsSharedBetweenThreads) {
+  // From another workspace, Graft's files are not in the current folder.
+  const std::filesystem::path folder =
+      std::filesystem::path(__FILE__).parent_path() /
+      "../../../examples/composites";
   const CompositeLibrary examples =
-      Must(CompositeLibrary::FromFolder("examples/composites"));
+      Must(CompositeLibrary::FromFolder(folder.lexically_normal().string()));
   const auto fallback = examples.ShapeFallback();
   const GraphDef graph = MakeGraph(R"(
     x: f32[2,2]
