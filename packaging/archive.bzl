@@ -5,6 +5,8 @@ def _path_in_repository(file):
     return path.split("/", 2)[2] if path.startswith("../") else path
 
 def _release_archive_impl(ctx):
+    # buildifier: disable=native-cc-common
+    # buildifier: disable=native-cc-info
     cc = cc_common.merge_cc_infos(cc_infos = [library[CcInfo] for library in ctx.attr.libraries])
     archives = [
         library.static_library or library.pic_static_library
@@ -39,6 +41,7 @@ release_archive = rule(
     implementation = _release_archive_impl,
     attrs = {
         "files": attr.label_keyed_string_dict(allow_files = True, doc = "Other files, each with its folder."),
+        # buildifier: disable=native-cc-info
         "libraries": attr.label_list(providers = [CcInfo], doc = "Merged, with their dependencies, into one."),
         "out": attr.output(mandatory = True),
         "programs": attr.label_list(),

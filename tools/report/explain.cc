@@ -47,10 +47,15 @@ std::string Paragraph(const Fates& fates, const Fate& fate) {
 absl::StatusOr<std::string> Explain(const Fates& fates,
                                     absl::string_view name) {
   const absl::string_view node = ParseTensorName(name).node;
+  const std::string ending = absl::StrCat("/", node);
+  bool in_function = false;
   std::string text;
   std::vector<absl::string_view> names;
   for (const Fate& fate : fates.nodes) {
-    if (fate.name == node) text += Paragraph(fates, fate);
+    const bool is_copy = in_function && fate.before == Fate::kNone &&
+                         fate.name.ends_with(ending);
+    if (fate.name == node || is_copy) text += Paragraph(fates, fate);
+    in_function |= fate.name == node && !fate.function.empty();
     names.emplace_back(fate.name);
   }
   if (!text.empty()) return text;

@@ -11,6 +11,7 @@
 namespace graft {
 
 // A paragraph for each node of this name, in the main graph and in functions.
+// For one in a function, also for the nodes that are named like inlined copies.
 // A tensor's name stands for its node. If there is none, the error is kNotFound
 // and suggests similar names.
 absl::StatusOr<std::string> Explain(const Fates& fates, absl::string_view name);

@@ -4,6 +4,9 @@ const CHARACTER_WIDTH = 6.7;
 const LINE_HEIGHT = 14;
 const LONGEST_LINE = 30;
 const MOST_OUTPUTS = 3;
+/** A wide drawing shrinks this far to fit, and then scrolls. */
+const LEAST_SCALE = 0.8;
+const SCROLLBAR_WIDTH = 20;
 /** Layout time grows steeply with the edges, so a dense neighbourhood gets fewer nodes. */
 const MOST_EDGES = 160;
 
@@ -90,9 +93,10 @@ function draw(id, caption, centre, limit, onChoose) {
     'marker-end': `url(#${id}-head)`,
   }));
   const shapes = boxes.map((box) => drawBox(box, box.node === centre, onChoose));
-  const frame = html('div', {class: 'scroll'},
-    svg('svg', {width: size.width, height: size.height}, head, ...lines, ...shapes));
+  const scale = Math.max(LEAST_SCALE, Math.min(1, (figure.clientWidth - SCROLLBAR_WIDTH) / size.width));
+  const extent = {viewBox: `0 0 ${size.width} ${size.height}`, width: scale * size.width, height: scale * size.height};
+  const frame = html('div', {class: 'scroll'}, svg('svg', extent, head, ...lines, ...shapes));
   figure.append(frame);
   const {x, y} = boxes[0].place;
-  frame.scrollTo(x - frame.clientWidth / 2, y - frame.clientHeight / 2);
+  frame.scrollTo(scale * x - frame.clientWidth / 2, scale * y - frame.clientHeight / 2);
 }

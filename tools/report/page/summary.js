@@ -17,7 +17,8 @@ function showFigures({before, after, rewrites, passes}) {
     ['Nodes', change('nodes', grouped)],
     ['Functions', change('functions', grouped)],
     ['Parameters', change('parameter_bytes', bytes)],
-    ['Estimated FLOPs', change('flops', flops)],
+    [before.functions + after.functions > 0 ? 'Estimated FLOPs outside functions' : 'Estimated FLOPs',
+      change('flops', flops)],
     ['Rewrites', `${grouped(rewrites)} in ${milliseconds(seconds)}`],
   ];
   fill(byId('figures'), figures.map(([label, value]) => html('div', {}, label, html('b', {}, value))));
@@ -41,7 +42,8 @@ function showOps(report) {
 }
 
 function showPasses({passes, rules}) {
-  const rulesOf = (pass) => rules.filter((rule) => rule.pass === pass.name && rule.rewrites > 0);
+  const rulesOf = (pass) =>
+    rules.filter((rule) => rule.pass === pass.name && rule.name !== pass.name && rule.rewrites > 0);
   const activities = passes.flatMap((pass) => [pass, ...rulesOf(pass)]);
   fillTable('passes', ['Name', '#Rewrites', '#Time'], activities, (activity) => [
     html('td', {class: activity.pass ? 'rule' : 'pass'}, activity.name),
