@@ -65,7 +65,7 @@ std::vector<std::string> CalleesOf(const MutableGraphView& graph) {
 }
 
 std::vector<std::string> CalleesOf(const FunctionDef& function,
-                                 const FunctionLibrary& library) {
+                                   const FunctionLibrary& library) {
   std::vector<std::string> callees;
   for (const NodeDef& def : function.node_def()) {
     ForEachCallee(def, library,

@@ -13,7 +13,8 @@ namespace graft {
 
 // Whether `node` calls a function, or has one in an attribute.
 inline bool NamesFunctions(Node node) {
-  return node.has_function_attrs() || node.info().kind == OpInfo::Kind::kFunction;
+  return node.has_function_attrs() ||
+         node.info().kind == OpInfo::Kind::kFunction;
 }
 
 // Calls `visit` with the name of each function that `def` calls or passes on,

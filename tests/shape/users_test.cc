@@ -1,7 +1,5 @@
 // Shapes as users see them: graph_inspect, the annotating pass, the op table.
-#include <sys/wait.h>
 
-#include <cstdlib>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -11,26 +9,13 @@
 #include "shape/shape.h"
 #include "tests/support/notation.h"
 #include "tests/support/outcome.h"
+#include "tests/support/shell.h"
 
 namespace graft {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-struct Finished {
-  int code;
-  std::string out;
-  std::string err;
-};
-
-Finished Shell(const std::string& command) {
-  const std::string out = testing::TempDir() + "/out";
-  const std::string err = testing::TempDir() + "/err";
-  const std::string line = absl::StrCat(command, " >", out, " 2>", err);
-  const int status = std::system(line.c_str());  // NOLINT: the test's own text.
-  return {WEXITSTATUS(status), Must(ReadFile(out)), Must(ReadFile(err))};
-}
 
 Finished Inspect(const GraphDef& graph, absl::string_view flags = "") {
   const std::string path = testing::TempDir() + "/graph.pb";

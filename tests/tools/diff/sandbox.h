@@ -2,9 +2,6 @@
 #ifndef GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
 #define GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
 
-#include <sys/wait.h>
-
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 
@@ -13,16 +10,13 @@
 #include "gtest/gtest.h"
 #include "tests/support/notation.h"
 #include "tests/support/outcome.h"
+#include "tests/support/shell.h"
 
 namespace graft {
 
 class Sandbox {
  public:
-  struct Result {
-    int code = 0;
-    std::string out;
-    std::string err;
-  };
+  using Result = Finished;
 
   explicit Sandbox(const std::string& program)
       : program_(std::filesystem::absolute("tools/" + program)),
@@ -41,12 +35,8 @@ class Sandbox {
 
   // `arguments` go through the shell.
   Result Run(const std::string& arguments) const {
-    const std::string command = absl::StrCat(
-        "cd '", folder_, "' && '", program_, "' ", arguments, " >out 2>err");
-    const int status =
-        std::system(command.c_str());  // NOLINT(bugprone-command-processor)
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-            Must(ReadFile(Path("out"))), Must(ReadFile(Path("err")))};
+    return Shell(
+        absl::StrCat("cd '", folder_, "' && '", program_, "' ", arguments));
   }
 
  private:
