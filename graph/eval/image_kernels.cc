@@ -223,7 +223,7 @@ Result Conv2D(KernelContext& c) { return Convolve(c, Filter::kFull, 4); }
 Result Conv3D(KernelContext& c) { return Convolve(c, Filter::kFull, 5); }
 
 Result DepthwiseConv2D(KernelContext& c) {
-  // TensorFlow's CPU kernel ignores the attribute, and others do not.
+  // TensorFlow's CPU kernel refuses them too.
   if (Product(c.attr<IntSpan>("dilations")) != 1) {
     return PlatformDependent("a dilated depthwise convolution");
   }

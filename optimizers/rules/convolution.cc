@@ -39,9 +39,6 @@ struct Window {
                      Ints(4, 1),
                      {strides.begin(), strides.end()},
                      {dilations.begin(), dilations.end()}};
-    if (conv.op() == kDepthwiseConv2dNative && window.dilations != Ints(4, 1)) {
-      return std::nullopt;  // TensorFlow's kernel ignores them.
-    }
     window.filter[window.spatial_axes[0]] = (*filter)[0];
     window.filter[window.spatial_axes[1]] = (*filter)[1];
     return window;
@@ -110,7 +107,7 @@ Replacement DilateConvolution(Node to_space, Rewriter& r) {
     return kNoMatch;
   }
   if (conv.op() == kDepthwiseConv2dNative) {
-    return r.Decline("TensorFlow's depthwise kernel ignores dilations");
+    return r.Decline("TensorFlow's depthwise kernel refuses dilations");
   }
   // Cropping the result undoes that much padding of the input.
   Ints amounts(8, 0);

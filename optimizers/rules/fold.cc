@@ -1,6 +1,7 @@
 // Constant folding.
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/eval/evaluate.h"
 #include "optimizers/extensions.h"
@@ -50,6 +51,20 @@ int64_t BytesOf(const Tensor& tensor) {
   return bytes;
 }
 
+// TensorFlow approximates these, in ways that depend on the processor. Close to
+// the limit of ±1 the last bits are all that 1 - y has left.
+bool IsSaturated(Node node, const Tensor& y) {
+  using enum Op;
+  constexpr Op kSaturating[] = {kTanh, kSigmoid, kSoftmax, kErf, kElu};
+  if (std::ranges::count(kSaturating, node.op()) == 0) return false;
+  for (int64_t i = 0; i < y.num_stored(); ++i) {
+    const double height =
+        node.op() == kElu ? -y.DoubleAt(i) : std::abs(y.DoubleAt(i));
+    if (height > 0.995) return true;
+  }
+  return false;
+}
+
 // f(constants) => constant
 Replacement Fold(Node node, Rewriter& r) {
   const auto is_constant = [&](Output x) { return !!r.info(x).constant; };
@@ -60,12 +75,6 @@ Replacement Fold(Node node, Rewriter& r) {
   const Extensions* extensions = r.options().extensions;
   const KernelRegistry* custom = extensions ? &extensions->kernels() : nullptr;
   if (!HasKernel(node.info(), custom)) return kNoMatch;
-
-  // TensorFlow's kernel uses the processor's estimate of a reciprocal, so even
-  // a certain class may get 0.99999994, and 1 - p would show the difference.
-  if (node.op() == op::kSoftmax) {
-    return r.Decline("the result depends on the processor");
-  }
 
   std::vector<Tensor> operands;
   int64_t stored = 0;
@@ -91,6 +100,9 @@ Replacement Fold(Node node, Rewriter& r) {
   if (std::ssize(*results) != node.num_outputs()) return kNoMatch;
   for (const Tensor& result : *results) {
     if (result.num_elements() > room) return r.Decline(kTooLarge);
+    if (IsSaturated(node, result)) {
+      return r.Decline("the result depends on the processor");
+    }
     room -= BytesOf(result);
   }
   if (room < 0) return r.Decline(kTooLarge);

@@ -76,6 +76,9 @@ std::vector<RewriteCase> ArithmeticCases() {
       fetch y = Softmax([[2.0]])
     )"},
     {"fold_constants", R"(
+      fetch y = Tanh([0.5, -5.25])
+    )"},
+    {"fold_constants", R"(
       feed c = 2.0
       fetch y = Neg(c)
     )"},
