@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -83,8 +84,12 @@ absl::Status Produce(int fd, absl::string_view path,
 // Some file systems report a full disk only on closing.
 absl::Status ProduceAndClose(
     int fd, absl::string_view path,
-    absl::FunctionRef<absl::Status(OutputStream&)> produce) {
+    absl::FunctionRef<absl::Status(OutputStream&)> produce, bool trim = false) {
   absl::Status status = Produce(fd, path, produce);
+  // More may have been reserved than was written.
+  if (trim && ftruncate(fd, lseek(fd, 0, SEEK_CUR)) != 0) {
+    status.Update(SystemError(errno, "write", path));
+  }
   if (close(fd) != 0) status.Update(SystemError(errno, "write", path));
   return status;
 }
@@ -155,9 +160,50 @@ void FileContents::Advise(absl::string_view part, int advice) const {
           advice);
 }
 
-absl::Status ReplaceFile(
-    const std::string& path,
-    absl::FunctionRef<absl::Status(OutputStream&)> produce) {
+Reservation::Reservation([[maybe_unused]] const std::string& path,
+                         [[maybe_unused]] int64_t bytes) {
+#ifdef O_TMPFILE
+  static constexpr int64_t kStep = 1 << 20;
+  if (bytes < 2 * kStep || path == kStandardStream) return;
+  const std::string folder = JoinPath(path.substr(0, path.rfind('/') + 1), ".");
+  fd_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (fd_ < 0) return;
+  try {
+    grower_ = std::thread([this, bytes] {
+      for (int64_t at = 0; at < bytes && !stopped_; at += kStep) {
+        if (fallocate(fd_, 0, at, std::min(kStep, bytes - at)) != 0) break;
+      }
+    });
+  } catch (const std::system_error&) {
+    stopped_ = true;  // The file then grows as it is written.
+  }
+#endif
+}
+
+Reservation::~Reservation() {
+  Stop();
+  if (fd_ >= 0) close(fd_);
+}
+
+void Reservation::Stop() {
+  stopped_ = true;
+  if (grower_.joinable()) grower_.join();
+}
+
+int Reservation::Claim(const std::string& name) {
+  Stop();
+  if (fd_ < 0) return -1;
+  const std::string self = absl::StrCat("/proc/self/fd/", fd_);
+  if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(),
+             AT_SYMLINK_FOLLOW) != 0) {
+    close(std::exchange(fd_, -1));  // The space is needed for another file.
+  }
+  return std::exchange(fd_, -1);
+}
+
+absl::Status ReplaceFile(const std::string& path,
+                         absl::FunctionRef<absl::Status(OutputStream&)> produce,
+                         Reservation* reservation) {
   if (path == kStandardStream) {
     return Produce(STDOUT_FILENO, "standard output", produce);
   }
@@ -186,12 +232,14 @@ absl::Status ReplaceFile(
   int fd = -1;
   for (int attempt = 0; fd < 0; ++attempt) {
     temporary = absl::StrCat(folder, ".graft-", getpid(), "-", attempt, ".tmp");
+    if (reservation != nullptr) fd = reservation->Claim(temporary);
+    if (fd >= 0) break;
     fd = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0 && errno != EEXIST) return SystemError(errno, "write", path);
   }
   if (exists) fchmod(fd, earlier.st_mode & 0777);
 
-  absl::Status status = ProduceAndClose(fd, path, produce);
+  absl::Status status = ProduceAndClose(fd, path, produce, /*trim=*/true);
   if (status.ok() && rename(temporary.c_str(), target.c_str()) != 0) {
     status = SystemError(errno, "write", path);
   }

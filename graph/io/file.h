@@ -2,11 +2,13 @@
 #ifndef GRAFT_GRAPH_IO_FILE_H_
 #define GRAFT_GRAPH_IO_FILE_H_
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -56,12 +58,34 @@ class FileContents {
 
 using OutputStream = google::protobuf::io::ZeroCopyOutputStream;
 
+// A nameless file beside `path`, which another thread grows to `bytes` while
+// the caller works out what to write. Finding the pages takes longer than
+// filling them. Where the system cannot do this, it holds nothing.
+class Reservation {
+ public:
+  Reservation(const std::string& path, int64_t bytes);
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation();
+
+  // Stops the thread, names the file `name` and hands over its descriptor; -1
+  // if there is none, or it cannot have that name.
+  int Claim(const std::string& name);
+
+ private:
+  void Stop();
+
+  int fd_ = -1;
+  std::atomic<bool> stopped_ = false;
+  std::thread grower_;
+};
+
 // Gives `path` what `produce` writes. That goes to a temporary file, which
 // takes the place of an earlier one only if all went well. Devices and pipes
 // are written directly.
-absl::Status ReplaceFile(
-    const std::string& path,
-    absl::FunctionRef<absl::Status(OutputStream&)> produce);
+absl::Status ReplaceFile(const std::string& path,
+                         absl::FunctionRef<absl::Status(OutputStream&)> produce,
+                         Reservation* reservation = nullptr);
 
 }  // namespace graft
 

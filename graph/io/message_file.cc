@@ -131,7 +131,8 @@ absl::StatusOr<FileFormat> FormatOfName(absl::string_view path) {
 }
 
 absl::Status WriteMessage(const Message& message, const std::string& path,
-                          const WriteOptions& options) {
+                          const WriteOptions& options,
+                          Reservation* reservation) {
   ASSIGN_OR_RETURN(const FileFormat format,
                    options.format ? *options.format : FormatOfName(path));
   RETURN_IF_ERROR(InContext(CheckSize(message.ByteSizeLong()), path));
@@ -142,11 +143,13 @@ absl::Status WriteMessage(const Message& message, const std::string& path,
     Serialize(message, stream);
     return absl::OkStatus();
   };
-  if (!absl::EndsWithIgnoreCase(path, ".gz")) return ReplaceFile(path, produce);
-  return ReplaceFile(path, [&](OutputStream& stream) {
+  const auto compress = [&](OutputStream& stream) {
     google::protobuf::io::GzipOutputStream compressed(&stream);
     return produce(compressed);
-  });
+  };
+  return absl::EndsWithIgnoreCase(path, ".gz")
+             ? ReplaceFile(path, compress, reservation)
+             : ReplaceFile(path, produce, reservation);
 }
 
 }  // namespace graft

@@ -27,7 +27,8 @@ absl::Status ReadMessage(const std::string& path,
 // As WriteGraph.
 absl::Status WriteMessage(const google::protobuf::Message& message,
                           const std::string& path,
-                          const WriteOptions& options = {});
+                          const WriteOptions& options = {},
+                          Reservation* reservation = nullptr);
 
 }  // namespace graft
 

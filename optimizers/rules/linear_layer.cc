@@ -1,6 +1,8 @@
 #include "optimizers/rules/linear_layer.h"
 
 #include <limits>
+#include <string>
+#include <utility>
 
 #include "Eigen/Core"
 #include "absl/strings/match.h"
@@ -17,21 +19,39 @@ std::optional<Tensor> ScaleWeights(const Tensor& weights,
   using Array = Eigen::Array<T, Eigen::Dynamic, 1>;
   const int64_t period = std::ssize(scale) * run;
   Array factors(period);
-  for (int64_t i = 0; i < period; ++i)
-    factors[i] = static_cast<T>(scale[i / run]);
-  Tensor scaled(weights.dtype(), weights.dims());
-  const T* in = weights.data<T>().data();
-  T* out = scaled.mutable_data<T>().data();
+  for (size_t c = 0; c < scale.size(); ++c) {
+    factors.segment(c * run, run).setConstant(static_cast<T>(scale[c]));
+  }
+  // Each row is made in the cache and appended, which spares clearing the
+  // result.
+  std::string bytes;
+  bytes.reserve(weights.bytes().size());
+  Array row(period);
   // Sums of magnitudes, which also carry any NaN or Inf.
   Array total = Array::Zero(period);
+  const T* in = weights.data<T>().data();
   for (int64_t at = 0; at < weights.num_elements(); at += period) {
-    Eigen::Map<Array> row(out + at, period);
     row = Eigen::Map<const Array>(in + at, period) * factors;
     total += row.abs();
+    bytes.append(reinterpret_cast<const char*>(row.data()), period * sizeof(T));
   }
+  absl::StatusOr<Tensor> scaled =
+      Tensor::FromBytes(weights.dtype(), weights.dims(), std::move(bytes));
   const bool vanishes = total.maxCoeff() < std::numeric_limits<T>::min();
-  if (!total.allFinite() || vanishes) return std::nullopt;
-  return scaled;
+  if (!scaled.ok() || !total.allFinite() || vanishes) return std::nullopt;
+  return *std::move(scaled);
+}
+
+// A compact constant, or one number for all channels, repeats its last element.
+PerChannel Spread(const Tensor& value, int64_t channels) {
+  PerChannel values;
+  if (value.dtype() == DT_FLOAT) {
+    values.assign(value.data<float>().begin(), value.data<float>().end());
+  } else {
+    values.assign(value.data<double>().begin(), value.data<double>().end());
+  }
+  values.resize(channels, value.DoubleAt(value.num_stored() - 1));
+  return values;
 }
 
 }  // namespace
@@ -89,20 +109,14 @@ std::optional<PerChannel> LinearLayer::Broadcast(Output constant,
       return std::nullopt;
     }
   }
-  PerChannel values(channels_);
-  for (int64_t c = 0; c < channels_; ++c) {
-    values[c] = value->DoubleAt(value->num_elements() == 1 ? 0 : c);
-  }
-  return values;
+  return Spread(*value, channels_);
 }
 
 std::optional<PerChannel> LinearLayer::Vector(Output constant,
                                               Rewriter& r) const {
   const std::optional<Tensor> value = r.Constant(constant);
   if (!value || value->dims() != Ints{channels_}) return std::nullopt;
-  PerChannel values(channels_);
-  for (int64_t c = 0; c < channels_; ++c) values[c] = value->DoubleAt(c);
-  return values;
+  return Spread(*value, channels_);
 }
 
 Node LinearLayer::Scaled(const PerChannel& scale, Rewriter& r) const {

@@ -9,6 +9,7 @@
 #include "graph/io/checkpoint.h"
 #include "graph/io/file.h"
 #include "graph/io/graph_file.h"
+#include "graph/io/message_file.h"
 #include "graph/io/saved_model.h"
 #include "graph/names.h"
 #include "graph/status_macros.h"
@@ -128,6 +129,13 @@ Job Prepare(const Request& request) {
   Job job = {request.input == kStandardStream ? "standard input"
                                               : request.input};
   cli::ShowProgress("Reading " + job.name);
+  std::error_code is_no_file;
+  const uintmax_t size = std::filesystem::file_size(request.input, is_no_file);
+  if (!is_no_file && request.format == FileFormat::kBinary &&
+      request.input.ends_with(".pb")) {
+    // Weights make most of a large graph, and stay about as large.
+    job.room = std::make_unique<Reservation>(request.output, size);
+  }
   job.model = cli::OrExit(ReadModel(request.input, request.tags));
   job.bytes_read = job.model.file_bytes;
   job.options = request.options;
@@ -202,7 +210,8 @@ int64_t WriteOutput(const Request& request, Job& job) {
   std::string file = request.output;
   if (request.format) {
     std::string loss;
-    cli::OrExit(WriteGraph(job.model.graph, file, {request.format, &loss}));
+    cli::OrExit(WriteMessage(job.model.graph, file, {request.format, &loss},
+                             job.room.get()));
     if (!loss.empty()) {
       cli::Say(absl::StrCat("Warning: text cannot hold ", loss,
                             ", so it is there only as a comment. A .pb file "

@@ -30,6 +30,7 @@ struct Job {
   TensorNames inputs;
   TensorNames outputs;
   int64_t bytes_read = 0;
+  std::unique_ptr<Reservation> room;  // For the output.
   Fates fates;  // Only for an HTML report and for --explain.
 };
 
