@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "graph/dtype.h"
+#include "graph/ops/signature.h"
 #include "graph/status_macros.h"
 #include "optimizers/staging.h"
 
@@ -12,6 +13,18 @@ namespace {
 
 // Keeps control edges from piling up along a chain of rewrites.
 constexpr size_t kMaxExpandedEdges = 8;
+
+// An unknown op's output has the type that a known user takes it for.
+DataType TypeAsUsed(Output tensor) {
+  if (tensor.dtype() != DT_INVALID) return BaseType(tensor.dtype());
+  for (const auto& [user, index] : tensor.uses()) {
+    const absl::StatusOr<DTypes> types =
+        ArgTypes(user.info().signature.input_arg(), user.attrs());
+    if (types.ok() && index < std::ssize(*types))
+      return BaseType((*types)[index]);
+  }
+  return DT_INVALID;
+}
 
 }  // namespace
 
@@ -50,8 +63,12 @@ bool MayForwardBuffer(Op op) {
 absl::StatusOr<Node> AnchorOf(PassContext& context, Output tensor) {
   const Node node = tensor.node();
   if (!IsSwitch(node) && !context.IsFed(node)) return node;
-  return AddOp(context.graph(), node.name() + "/anchor", node.device(),
-               op::kIdentity, {tensor});
+  const DataType dtype = TypeAsUsed(tensor);
+  if (dtype == DT_INVALID) return node;
+  return AddInferred(
+      context.graph(),
+      MakeDef(node.name() + "/anchor", node.device(), op::kIdentity), {tensor},
+      {{"T", dtype}});
 }
 
 const Ordering::Facts& Ordering::FactsOf(Node node) const {
@@ -150,7 +167,7 @@ absl::StatusOr<Nodes> Ordering::Anchors(absl::Span<const Guard> guards) {
     if (!anchor || anchor.deleted() || !IsAnchor(anchor)) {
       ASSIGN_OR_RETURN(anchor, AnchorOf(context_, tensor));
       anchors_[tensor] = anchor;
-      Update(anchor);
+      if (anchor != guard.node) Update(anchor);
     }
     sources.push_back(anchor);
   }

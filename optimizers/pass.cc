@@ -110,6 +110,7 @@ absl::Status PassContext::Replace(Node node, Node heir) {
   RETURN_IF_ERROR(MoveControlUsers(graph_, node, {heir}));
   history_->SetReplacement(heir);
   if (!fetched_.contains(node)) return Delete(node);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is deleted.
   const std::string name = node.name();
   MovePin(node, heir);
   RETURN_IF_ERROR(Delete(node));

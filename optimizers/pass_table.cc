@@ -87,6 +87,7 @@ PassTable::PassTable(const Extensions* extensions) {
               FusionRules()));
   entries_.back().starts_stage = true;  // A fused op takes no further folding.
   std::vector<std::string> defaults;
+  defaults.reserve(entries_.size());
   for (const Entry& entry : entries_) defaults.push_back(entry.pass.name);
 
   add(InSweep("debug_stripper", "Removes Assert, CheckNumerics and Print",
@@ -179,6 +180,7 @@ absl::StatusOr<PassTable::Selection> PassTable::Select(
 std::vector<PassListing> PassTable::List() const {
   using Kind = PassListing::Kind;
   std::vector<PassListing> listings;
+  listings.reserve(groups_.size() + entries_.size());
   for (const Group& group : groups_) {
     listings.push_back(
         {Kind::kGroup, group.name,

@@ -23,8 +23,7 @@ constexpr size_t kMaxHandedOn = 16;
 // node between them.
 bool FewEdges(size_t sources, size_t users) {
   return sources <= 1 || users == 0 ||
-         (users == 1 && sources <= kMaxHandedOn) ||
-         sources * users <= sources + users;
+         (sources <= kMaxHandedOn && sources * users <= sources + users);
 }
 
 bool IsIdentity(Node node) {
@@ -98,7 +97,9 @@ class Rewriter::Commit {
 
   bool CanReplace(Output old, Output value) const {
     if (!IsNeeded(old)) return true;
-    if (!value || value.node() == root_ || value.node().deleted()) return false;
+    if (old.dtype() == DT_INVALID || !value || value.node() == root_ ||
+        value.node().deleted())
+      return false;
     // An unknown op's output has the type that the root took it for.
     const bool untyped = value.dtype() == DT_INVALID && !pinned_ &&
                          value == root_.input(old.port());
@@ -181,6 +182,11 @@ class Rewriter::Commit {
   bool CanRenameValue() const {
     if (values_.size() != 1 || !Missing(values_[0]).empty()) return false;
     const Node node = values_[0].node();
+    // A default fetch has to stay a node that nothing consumes.
+    const bool shared =
+        !node.control_users().empty() ||
+        node.num_uses() > std::ranges::count(root_.inputs(), values_[0]);
+    if (shared && context_.options().fetches.empty()) return false;
     return node.num_outputs() == 1 && !context_.IsPinned(node) &&
            !node.traits().control_flow && node.device() == root_.device() &&
            context_.EffectOf(node) == Effect::kPure;

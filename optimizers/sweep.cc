@@ -146,13 +146,20 @@ class Sweep::Walk {
       return absl::OkStatus();
     }
     twin_ = duplicates_.FindTwin(node);
-    if (twin_ && !pinned) return MergeTwins(node);
+    const bool identical = static_cast<bool>(twin_);
     if (!twin_ && node.num_outputs() == 1 && node.op() != op::kIdentity &&
         !node.traits().control_flow) {
       twin_ = duplicates_.FindSameValue(node, shapes_.info(node),
                                         ordering_.GuardOf(node), origin_);
     }
-    return twin_ ? Apply(kCse, use_twin_, node).status() : absl::OkStatus();
+    // A default fetch has to stay a node that nothing consumes, or the next run
+    // would not keep it.
+    if (!twin_ ||
+        (context_.IsPinned(twin_) && context_.options().fetches.empty())) {
+      return absl::OkStatus();
+    }
+    return identical && !pinned ? MergeTwins(node)
+                                : Apply(kCse, use_twin_, node).status();
   }
 
   // Twins have the same edges, so there is nothing for the Rewriter to check.

@@ -47,6 +47,22 @@ TEST(Optimize, KeepsWhatNothingConsumesByDefault) {
   EXPECT_EQ(result->report.after.nodes, 3);
 }
 
+TEST(Optimize, KeepsDefaultFetchesUnconsumed) {
+  const auto once = Optimize(MakeGraph(R"(
+    x: f32
+    a = Tanh(x)
+    b = Tanh(x)
+    shared = Abs(x)
+    c = Identity(shared)
+    d = Neg(shared)
+  )"));
+  ASSERT_TRUE(once.ok());
+  const auto twice = Optimize(once->graph);
+  ASSERT_TRUE(twice.ok());
+  EXPECT_THAT(twice->report.fetches, ElementsAre("a", "b", "c", "d"));
+  EXPECT_EQ(twice->report.rewrites, 0);
+}
+
 TEST(Optimize, NamesWhatIsWrongWithItsOptions) {
   EXPECT_THAT(Error(kSmall, {.fetches = {"cpoy"}}),
               HasSubstr("did you mean 'copy'"));
@@ -108,6 +124,14 @@ TEST(Optimize, LeavesAnUnknownOpAndOptimizesAroundIt) {
       "y = Sub(Mystery(x, float32[] {-1}):1, Mystery(x, float32[] {-1}):1)\n");
 }
 
+TEST(Optimize, WaitsForAFedUnknownOpWithoutRunningIt) {
+  EXPECT_EQ(OutlineOf(R"(
+    feed a = Mystery()
+    fetch y = ZerosLike(Mul(0, Rank(EnsureShape(a, T=f32, shape=[2]))))
+  )"),
+            "y = int32[] {0} ^Identity(Mystery())\n");
+}
+
 TEST(Optimize, WorksInsideFunctionsThatStay) {
   EXPECT_THAT(OutlineOf(R"(
     x: f32[2]
@@ -132,6 +156,21 @@ TEST(Optimize, InlinesAnInstanceOfAGenericFunction) {
       *ParseSignature("twice(a: $T) -> (out0: $T) [T: type]");
   (*function.mutable_node_def(0)->mutable_attr())["T"].set_placeholder("T");
   EXPECT_EQ(Outline(Optimize(test.graph)->graph, {"y"}), "y = AddV2(n, n)\n");
+}
+
+// Handing all of them on at each step would take quadratic time.
+TEST(Optimize, DoesNotPileUpControlEdgesAlongAChain) {
+  for (const char* op : {"Neg", "Identity"}) {
+    std::string text = "x: f32[]\nn0 = 1.0\n";
+    for (int i = 1; i <= 200; ++i) {
+      absl::StrAppend(&text, "e", i, " = CheckNumerics(x, message='')\nn", i,
+                      " = ", op, "(n", i - 1, ") ^e", i, "\n");
+    }
+    const Optimized result = OptimizeText(text + "fetch y = Abs(n200)");
+    EXPECT_EQ(result.report.after.ops.at("CheckNumerics"), 200);
+    for (const NodeDef& node : result.graph.node())
+      EXPECT_LT(node.input_size(), 40);
+  }
 }
 
 TEST(Optimize, BoundsInlining) {
@@ -160,6 +199,7 @@ TEST(Optimize, BoundsInlining) {
 TEST(Optimize, ReportsWhatBecameOfEachNode) {
   const Report report = OptimizeText(kSmall, {.detailed_report = true}).report;
   std::vector<std::string> events;
+  events.reserve(report.history.size());
   for (const Report::Event& event : report.history) {
     events.push_back(absl::StrCat(event.rewrite, " ", event.rule, " ",
                                   event.node, " ", static_cast<int>(event.kind),

@@ -15,6 +15,7 @@ namespace {
 
 // Each step makes the node $0, a float32[?,3,3], from two earlier ones, $1 and
 // $2. None grows values quickly or jumps on rounded ones.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long steps span lines.
 constexpr const char* kSteps[] = {
     "$0 = AddV2($1, $2)",
     "$0 = Sub($1, Neg($2))",
@@ -64,6 +65,7 @@ constexpr const char* kSteps[] = {
     "$0_g = Identity(Rank($1) ^$0_b)\n$0 = ReadVariableOp($0_v, dtype=f32) "
     "^$0_g",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 constexpr char kPreamble[] = R"(
   func mix(a: f32, b: f32) {
