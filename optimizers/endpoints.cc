@@ -44,9 +44,9 @@ absl::StatusOr<Node> FindFetch(const MutableGraphView& graph,
 
 }  // namespace
 
-absl::StatusOr<Endpoints> PrepareEndpoints(MutableGraphView& graph,
-                                           const OptimizeOptions& options) {
-  Endpoints endpoints = {.fetch_names = options.fetches};
+absl::StatusOr<FetchesAndFeeds> PrepareEndpoints(
+    MutableGraphView& graph, const OptimizeOptions& options) {
+  FetchesAndFeeds endpoints = {.fetch_names = options.fetches};
   for (const std::string& name : options.fetches) {
     const absl::StatusOr<Node> node = FindFetch(graph, name);
     RETURN_IF_ERROR(InContext(node.status(), "fetch '", name, "'"));

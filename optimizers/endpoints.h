@@ -11,15 +11,15 @@
 
 namespace graft {
 
-struct Endpoints {
+struct FetchesAndFeeds {
   std::vector<std::string> fetch_names;  // As given, or the default ones.
   std::vector<Node> fetches;
   std::vector<Output> feeds;
 };
 
 // Narrows and binds the placeholders that `options` name, and finds the rest.
-absl::StatusOr<Endpoints> PrepareEndpoints(MutableGraphView& graph,
-                                           const OptimizeOptions& options);
+absl::StatusOr<FetchesAndFeeds> PrepareEndpoints(
+    MutableGraphView& graph, const OptimizeOptions& options);
 
 }  // namespace graft
 

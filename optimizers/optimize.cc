@@ -46,7 +46,7 @@ absl::StatusOr<Optimized> RunPasses(GraphDef graph,
   ASSIGN_OR_RETURN(MutableGraphView view,
                    MutableGraphView::Create(std::move(graph), custom_ops));
   RETURN_IF_ERROR(Validate(view));
-  ASSIGN_OR_RETURN(Endpoints endpoints, PrepareEndpoints(view, options));
+  ASSIGN_OR_RETURN(FetchesAndFeeds endpoints, PrepareEndpoints(view, options));
 
   Run run(options, view.library(), std::move(selection.skipped),
           BudgetsFor(view));
