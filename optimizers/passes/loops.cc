@@ -1,10 +1,13 @@
-// First-generation loops: variables that never change, and loops that never
-// run. A variable that nothing uses is a cycle that pruning removes.
+// First-generation loops: variables that never change or are always equal, and
+// loops that never run. A variable that nothing uses is a cycle that pruning
+// removes.
 
 #include <algorithm>
 #include <optional>
 
+#include "absl/container/flat_hash_map.h"
 #include "graph/status_macros.h"
+#include "optimizers/duplicates.h"
 #include "optimizers/ordering.h"
 #include "optimizers/passes/passes.h"
 #include "optimizers/passes/reachability.h"
@@ -99,6 +102,41 @@ absl::Status MakeInvariant(PassContext& context, const Variable& v) {
   return context.Replace(v.merge, invariant);
 }
 
+// Counters by their initial value, loop condition, step op and step size.
+using Counters =
+    absl::flat_hash_map<std::tuple<Output, Output, const OpInfo*, Output>,
+                        Node>;
+
+// Two variables that start alike and advance alike are one.
+absl::Status MergeCounters(PassContext& context, const Variable& v,
+                           Counters& counters) {
+  const Node step = v.next.input(0).node();
+  if (!step.traits().elementwise || step.num_inputs() != 2 ||
+      step.has_foreign_attrs() || step.input(0).port() != 1) {
+    return absl::OkStatus();
+  }
+  const Node gate = step.input(0).node();
+  const auto is_special = [&](Node node) {
+    return context.IsPinned(node) || !node.controls().empty();
+  };
+  if (gate.op() != op::kSwitch || gate.input(0) != v.merge.output() ||
+      !v.merge.output(1).uses().empty() ||
+      std::ranges::any_of(Nodes{v.enter, v.merge, v.next, gate, step},
+                          is_special)) {
+    return absl::OkStatus();
+  }
+  Node& first =
+      counters[{v.enter.input(0), gate.input(1), &step.info(), step.input(1)}];
+  const std::optional<Variable> twin =
+      first ? Variable::Of(first) : std::nullopt;
+  if (!twin) first = v.merge;
+  if (!twin || !SameAttrs(step, twin->next.input(0).node()) ||
+      !context.Allow("loops", v.merge)) {
+    return absl::OkStatus();
+  }
+  return context.Replace(v.merge, first);
+}
+
 bool FailsAtOnce(const PassContext& context, Node loop_cond) {
   const auto initial_value = [&](Output tensor) -> std::optional<Tensor> {
     const std::optional<Variable> v = Variable::Of(tensor.node());
@@ -157,12 +195,15 @@ absl::Status BypassLoop(PassContext& context, Node exit) {
 }  // namespace
 
 absl::Status SimplifyLoops(PassContext& context) {
+  Counters counters;
   for (const Node node : context.graph().nodes()) {
     if (node.deleted() || !node.traits().control_flow) continue;
     if (node.op() == op::kExit) {
       RETURN_IF_ERROR(BypassLoop(context, node));
     } else if (const std::optional<Variable> v = Variable::Of(node)) {
-      RETURN_IF_ERROR(MakeInvariant(context, *v));
+      RETURN_IF_ERROR(v->UnchangedThrough()
+                          ? MakeInvariant(context, *v)
+                          : MergeCounters(context, *v, counters));
     }
   }
   return absl::OkStatus();

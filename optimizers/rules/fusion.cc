@@ -67,6 +67,9 @@ Replacement FuseActivation(Node activation, Rewriter& r) {
   if (!fused || !RunsOnCpu(fused) || fused.output().dtype() != DT_FLOAT) {
     return kNoMatch;
   }
+  // Only the matrix product has these two.
+  const bool squashes = activation.op() == kTanh || activation.op() == kSigmoid;
+  if (squashes && fused.op() != k_FusedMatMul) return kNoMatch;
   const auto& steps = fused.attrs()["fused_ops"].list().s();
   if (steps.size() != 1 || steps[0] != "BiasAdd") return kNoMatch;
   const NamedAttr fused_ops = {
@@ -87,9 +90,9 @@ std::vector<Rule> FusionRules() {
        FuseBias,
        "BiasAdd(Conv2D) => _FusedConv2D; BiasAdd(MatMul) => _FusedMatMul"},
       {"fuse_activation",
-       {{kRelu, kRelu6, kElu, kLeakyRelu}},
+       {{kRelu, kRelu6, kElu, kLeakyRelu, kTanh, kSigmoid}},
        FuseActivation,
-       "Moves Relu, Relu6, Elu or LeakyRelu into the fused op before it"},
+       "Moves an activation into the fused op before it"},
   };
 }
 

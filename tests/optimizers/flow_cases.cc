@@ -319,6 +319,43 @@ std::vector<RewriteCase> FlowCases() {
       nx = NextIteration(Tanh(sx:1))
       fetch y = Exit(sx)
     )"},
+    {"loops", R"(
+      one = Enter(1, frame_name='l', is_constant=true)
+      zero = 0
+      ei = Enter(zero, frame_name='l')
+      i = Merge(ei, ni)
+      go = LoopCond(Less(i, Enter(3, frame_name='l', is_constant=true)))
+      si = Switch(i, go)
+      ni = NextIteration(AddV2(si:1, one))
+      ej = Enter(zero, frame_name='l')
+      j = Merge(ej, nj)
+      sj = Switch(j, go)
+      nj = NextIteration(AddV2(sj:1, one))
+      fetch y = Exit(sj)
+    )", R"(
+      one = Enter(1, frame_name='l', is_constant=true)
+      zero = 0
+      ei = Enter(zero, frame_name='l')
+      i = Merge(ei, ni)
+      go = LoopCond(Less(i, Enter(3, frame_name='l', is_constant=true)))
+      si = Switch(i, go)
+      ni = NextIteration(AddV2(si:1, one))
+      fetch y = Exit(Switch(i, go))
+    )"},
+    {"loops", R"(
+      one = Enter(1, frame_name='l', is_constant=true)
+      zero = 0
+      ei = Enter(zero, frame_name='l')
+      i = Merge(ei, ni)
+      go = LoopCond(Less(i, Enter(3, frame_name='l', is_constant=true)))
+      si = Switch(i, go)
+      ni = NextIteration(AddV2(si:1, one))
+      ej = Enter(zero, frame_name='l')
+      j = Merge(ej, nj)
+      sj = Switch(j, go)
+      nj = NextIteration(Sub(sj:1, one))
+      fetch y = Exit(sj)
+    )"},
     {"control_edges", R"(
       x: f32[2]
       a = Tanh(x)

@@ -149,6 +149,18 @@ std::vector<RewriteCase> NetworkCases() {
     )"},
     {"fuse_activation", R"(
       m: f32[?,2]
+      f = _FusedMatMul(m, [[1.0,2],[3,4]], [1.0, 2], fused_ops=['BiasAdd'])
+      fetch y = Sigmoid(f)
+    )", R"(
+      fetch y = _FusedMatMul(m, [[1.0,2],[3,4]], [1.0, 2], fused_ops=['BiasAdd', 'Sigmoid'])
+    )"},
+    {"fuse_activation", R"(
+      g: f32[1,4,4,2]
+      f = _FusedConv2D(g, f32[1,1,2,2]{1,2,3,4}, f32[2]{1,2}, num_args=1, fused_ops=['BiasAdd'], strides=[1,1,1,1], padding='VALID')
+      fetch y = Tanh(f)
+    )"},
+    {"fuse_activation", R"(
+      m: f32[?,2]
       f = _FusedMatMul(m, [[1.0,2],[3,4]], [1.0, 2], fused_ops=['BiasAdd', 'Elu'])
       fetch y = Relu(f)
     )"},
