@@ -113,6 +113,9 @@ bool EffectAnalysis::IsRecursive(const std::string& name) {
 }
 
 EffectAnalysis::Summary EffectAnalysis::Summarize(const std::string& name) {
+  if (const auto known = summaries_.find(name); known != summaries_.end()) {
+    return known->second;
+  }
   // An entry starts as the worst case. A caller sees that only if it is reached
   // from its own callee, which is recursion.
   const auto enter = [&](const std::string& function) {

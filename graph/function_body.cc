@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
+#include "graph/op_families.h"
 #include "graph/view_internal.h"
 
 namespace graft {
@@ -69,6 +69,20 @@ absl::Status Pick(absl::Span<const Output> list, absl::string_view index,
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::shared_ptr<const FunctionDef>> DefinitionOf(
+    const NameAttrList& function, const MutableGraphView& outer) {
+  if (auto found = outer.library().Find(function.name())) return found;
+  return absl::NotFoundError(
+      absl::StrCat("there is no function '", function.name(), "'"));
+}
+
+// The parts before and after the first colon.
+std::pair<absl::string_view, absl::string_view> SplitAtColon(
+    absl::string_view text) {
+  const size_t colon = std::min(text.find(':'), text.size());
+  return {text.substr(0, colon), absl::ClippedSubstr(text, colon + 1)};
+}
+
 }  // namespace
 
 FunctionBody::FunctionBody(std::shared_ptr<const FunctionDef> function,
@@ -79,12 +93,34 @@ FunctionBody::FunctionBody(std::shared_ptr<const FunctionDef> function,
 
 absl::StatusOr<FunctionBody> FunctionBody::Open(const NameAttrList& function,
                                                 const MutableGraphView& outer) {
-  auto definition = outer.library().Find(function.name());
-  if (definition == nullptr) {
-    return absl::NotFoundError(
-        absl::StrCat("there is no function '", function.name(), "'"));
-  }
+  ASSIGN_OR_RETURN(auto definition, DefinitionOf(function, outer));
   return Open(std::move(definition), outer, function.attr());
+}
+
+absl::StatusOr<FunctionBody::Shared> FunctionBody::Read(
+    const NameAttrList& function, const MutableGraphView& outer) {
+  ASSIGN_OR_RETURN(auto definition, DefinitionOf(function, outer));
+  return Read(std::move(definition), outer, function.attr());
+}
+
+absl::StatusOr<FunctionBody::Shared> FunctionBody::Read(
+    std::shared_ptr<const FunctionDef> function, const MutableGraphView& outer,
+    const AttrMap& attrs) {
+  FunctionLibrary& library = outer.library();
+  if (const auto kept = library.bodies_.find(function.get());
+      kept != library.bodies_.end()) {
+    return kept->second;
+  }
+  ASSIGN_OR_RETURN(FunctionBody body, Open(function, outer, attrs));
+  // A library that owned itself through its bodies would never be freed.
+  body.view_.library_ = {std::shared_ptr<void>(), &library};
+  Shared shared = std::make_shared<const FunctionBody>(std::move(body));
+  const OpDef& signature = function->signature();
+  if (signature.attr_size() == 0 &&
+      library.Find(signature.name()) == function) {
+    library.bodies_[function.get()] = shared;
+  }
+  return shared;
 }
 
 absl::StatusOr<FunctionBody> FunctionBody::Open(
@@ -158,7 +194,8 @@ absl::Status FunctionBody::ConnectNode(Node node) {
     absl::Status status;
     if (!text.starts_with('^')) {
       status = Resolve(text, inputs);
-    } else if (const Node source = view_.FindNode(text.substr(1))) {
+    } else if (const Node source =
+                   view_.FindNode(absl::string_view(text).substr(1))) {
       controls.push_back(source);
     } else {
       status = Invalid("there is no such node");
@@ -223,8 +260,7 @@ absl::Status FunctionBody::AddControlResults() {
 
 // `text` is "arg", "arg:index", "node:output" or "node:output:index".
 absl::Status FunctionBody::Resolve(absl::string_view text, Outputs& tensors) {
-  using Halves = std::pair<absl::string_view, absl::string_view>;
-  const Halves name = absl::StrSplit(text, absl::MaxSplits(':', 1));
+  const auto name = SplitAtColon(text);
   if (const auto list = list_args_.find(name.first); list != list_args_.end()) {
     return Pick(list->second, name.second, tensors);
   }
@@ -236,7 +272,7 @@ absl::Status FunctionBody::Resolve(absl::string_view text, Outputs& tensors) {
                      UnknownOpOutput(node, name.second));
     return absl::OkStatus();
   }
-  const Halves output = absl::StrSplit(name.second, absl::MaxSplits(':', 1));
+  const auto output = SplitAtColon(name.second);
   int first = 0;
   for (const OpDef::ArgDef& arg : node.info().signature.output_arg()) {
     ASSIGN_OR_RETURN(const int length, ArgLength(arg, node.attrs()));
@@ -290,11 +326,8 @@ absl::Status FunctionBody::RemoveResult(int index) {
 }
 
 std::optional<NameAttrList> CalledFunction(Node node) {
-  if (node.op() == op::kPartitionedCall ||
-      node.op() == op::kStatefulPartitionedCall) {
-    return node.attrs()["f"].func();
-  }
-  if (node.info().kind != OpInfo::Kind::kFunction) return std::nullopt;
+  if (!IsCall(node)) return std::nullopt;
+  if (node.op() != op::kOther) return node.attrs()["f"].func();
   NameAttrList function;
   function.set_name(node.op_name());
   *function.mutable_attr() = node.def().attr();

@@ -30,6 +30,15 @@ class FunctionBody {
   static absl::StatusOr<FunctionBody> Open(const NameAttrList& function,
                                            const MutableGraphView& outer);
 
+  // Like Open, for a caller that only reads. The library keeps the body of a
+  // function without attributes for the next one, and must outlive the result.
+  using Shared = std::shared_ptr<const FunctionBody>;
+  static absl::StatusOr<Shared> Read(
+      std::shared_ptr<const FunctionDef> function,
+      const MutableGraphView& outer, const AttrMap& attrs = {});
+  static absl::StatusOr<Shared> Read(const NameAttrList& function,
+                                     const MutableGraphView& outer);
+
   MutableGraphView& view() { return view_; }
   const MutableGraphView& view() const { return view_; }
   const FunctionDef& original() const { return *original_; }

@@ -67,8 +67,12 @@ absl::Status FunctionLibrary::Load(
 void FunctionLibrary::Insert(std::shared_ptr<const FunctionDef> function) {
   const std::string& name = function->signature().name();
   index_[name] = static_cast<int>(functions_.size());
-  ops_.erase(name);
+  Redefine(name);
   functions_.push_back(std::move(function));
+}
+
+void FunctionLibrary::Redefine(absl::string_view name) {
+  if (ops_.erase(name) > 0) bodies_.clear();
 }
 
 std::shared_ptr<const FunctionDef> FunctionLibrary::Find(
@@ -106,6 +110,7 @@ absl::Status FunctionLibrary::Replace(FunctionDef function) {
     return Invalid("the new body of function '", name,
                    "' has other arguments or results");
   }
+  bodies_.erase(slot.get());
   slot = std::make_shared<FunctionDef>(std::move(function));
   return absl::OkStatus();
 }
@@ -116,7 +121,8 @@ void FunctionLibrary::Remove(absl::string_view name) {
   // `name` may point into the definition.
   const auto removed = std::exchange(functions_[found->second], nullptr);
   index_.erase(found);
-  ops_.erase(name);
+  Redefine(name);
+  bodies_.erase(removed.get());
   EraseIf(*rest_.mutable_gradient(), [&](const GradientDef& entry) {
     return entry.function_name() == name || entry.gradient_func() == name;
   });

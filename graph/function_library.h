@@ -15,6 +15,8 @@
 
 namespace graft {
 
+class FunctionBody;
+
 // Shared by the view of a graph and the views of its function bodies. It
 // caches, so even const calls need a lock if they come from several threads.
 class FunctionLibrary {
@@ -22,6 +24,8 @@ class FunctionLibrary {
   // `custom_ops` may be null, and must otherwise outlive the library.
   explicit FunctionLibrary(const OpRegistry* custom_ops = nullptr)
       : custom_ops_(custom_ops) {}
+  FunctionLibrary(const FunctionLibrary&) = delete;
+  FunctionLibrary& operator=(const FunctionLibrary&) = delete;
 
   // Null if there is no such function. The definition never changes, and stays
   // valid even if the function is replaced or removed.
@@ -53,11 +57,14 @@ class FunctionLibrary {
   FunctionDefLibrary ToProto() const;
 
  private:
+  friend class FunctionBody;
   friend class MutableGraphView;
 
   // Indexes the functions of `proto`, which keeps them alive.
   absl::Status Load(const std::shared_ptr<const FunctionDefLibrary>& proto);
   void Insert(std::shared_ptr<const FunctionDef> function);
+  // Forgets all that relied on what `name` meant as an op.
+  void Redefine(absl::string_view name);
 
   const OpRegistry* custom_ops_;
   std::vector<std::shared_ptr<const FunctionDef>> functions_;  // Null: removed.
@@ -66,6 +73,9 @@ class FunctionLibrary {
   mutable absl::flat_hash_map<std::string, const OpInfo*> ops_;
   mutable std::vector<std::unique_ptr<OpInfo>> op_storage_;
   mutable absl::flat_hash_map<std::string, int64_t> next_suffix_;
+  // Of current functions; see FunctionBody::Read.
+  absl::flat_hash_map<const FunctionDef*, std::shared_ptr<const FunctionBody>>
+      bodies_;
 };
 
 }  // namespace graft

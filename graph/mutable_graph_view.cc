@@ -7,12 +7,6 @@
 #include "graph/view_internal.h"
 
 namespace graft {
-namespace {
-
-// Small, since most function bodies have only a few nodes.
-constexpr int kBlockSize = 16;
-
-}  // namespace
 
 MutableGraphView::MutableGraphView()
     : MutableGraphView(std::make_shared<FunctionLibrary>()) {}
@@ -23,18 +17,9 @@ MutableGraphView& MutableGraphView::operator=(MutableGraphView&&) noexcept =
     default;
 MutableGraphView::~MutableGraphView() = default;
 
-internal::NodeData& MutableGraphView::DataAt(int id) const {
-  return blocks_[id / kBlockSize][id % kBlockSize];
-}
-
 Node MutableGraphView::FindNode(absl::string_view name) const {
   const auto found = by_name_.find(name);
   return found == by_name_.end() ? Node() : found->second;
-}
-
-Node MutableGraphView::NodeWithId(int id) const {
-  if (id < 0 || id >= id_limit_ || DataAt(id).deleted) return {};
-  return Node(&DataAt(id));
 }
 
 absl::StatusOr<Output> MutableGraphView::FindOutput(
@@ -64,12 +49,18 @@ std::vector<Node> MutableGraphView::nodes() const {
 std::vector<Node> MutableGraphView::TopologicalOrder() const {
   std::vector<Node> order;
   order.reserve(num_nodes());
-  std::vector<bool> seen(id_limit_);
+  std::vector<uint8_t> seen(id_limit_);
   std::vector<std::pair<Node, size_t>> stack;  // A node and its next edge.
+  const auto is_seen = [&](Output tensor) { return seen[tensor.node().id()]; };
   const auto enter = [&](Node node) {
-    if (seen[node.id()]) return;
-    seen[node.id()] = true;
-    stack.emplace_back(node, 0);
+    if (std::exchange(seen[node.id()], true)) return;
+    // Most graphs are in order already, and need no stack.
+    if (node.controls().empty() &&
+        std::ranges::all_of(node.inputs(), is_seen)) {
+      order.push_back(node);
+    } else {
+      stack.emplace_back(node, 0);
+    }
   };
   for (int id = 0; id < id_limit_; ++id) {
     if (const Node root = NodeWithId(id)) enter(root);
@@ -178,7 +169,11 @@ absl::Status MutableGraphView::DeleteNodes(absl::Span<const Node> nodes) {
     if (data.deleted) continue;
     by_name_.erase(node.name());
     num_ports_ -= node.num_outputs();
-    data = {.info = data.info, .id = data.id, .deleted = true};
+    data.deleted = true;
+    data.foreign_attrs = data.function_attrs = false;
+    data.def = &NodeDef::default_instance();
+    data.owned_def.reset();
+    data.ports.clear();
     ++num_edits_;
   }
   return absl::OkStatus();

@@ -54,7 +54,10 @@ class MutableGraphView {
   int id_limit() const { return id_limit_; }
   // Null if there is none, or it was deleted.
   Node FindNode(absl::string_view name) const;
-  Node NodeWithId(int id) const;
+  Node NodeWithId(int id) const {
+    if (id < 0 || id >= id_limit_ || DataAt(id).deleted) return {};
+    return Node(&DataAt(id));
+  }
   // Resolves "node" or "node:port". The error suggests similar names.
   absl::StatusOr<Output> FindOutput(absl::string_view name) const;
 
@@ -112,6 +115,9 @@ class MutableGraphView {
   using NodeData = internal::NodeData;
   struct Fit;
 
+  // Small, since most function bodies have only a few nodes.
+  static constexpr size_t kBlockSize = 16;
+
   // Where a control edge stands in the lists at its two ends.
   struct ControlPositions {
     int in_controls;
@@ -134,14 +140,18 @@ class MutableGraphView {
   void RefreshInputs(Node node, NodeDef& def) const;
 
   // Checks, in view_checks.cc.
-  absl::Status CheckLive(Node node) const;
+  absl::Status CheckLive(Node node) const {
+    return node && NodeWithId(node.id()) == node ? absl::OkStatus()
+                                                 : NotLive(node);
+  }
+  static absl::Status NotLive(Node node);
   absl::Status CheckNewName(absl::string_view name) const;
   absl::Status CheckRoomFor(int64_t ports) const;
   absl::Status CheckRewiring(Use use, Output source) const;
   absl::Status CheckSource(Output source, DataType expected) const;
   absl::Status CheckOperands(const NodeDef& def, const OpInfo& info,
                              absl::Span<const Output> inputs) const;
-  absl::StatusOr<Fit> FitSignature(const NodeDef& def) const;
+  absl::Status FitSignature(const NodeDef& def, Fit& fit) const;
   absl::StatusOr<Fit> CheckUpdate(Node node, const NodeDef& def,
                                   absl::Span<const Output> inputs) const;
 
@@ -159,7 +169,9 @@ class MutableGraphView {
   void LinkControl(Node node, Node source);
   void UnlinkControl(Node node, Node source);
   void Touch(Node node);
-  NodeData& DataAt(int id) const;
+  NodeData& DataAt(size_t id) const {
+    return blocks_[id / kBlockSize][id % kBlockSize];
+  }
 
   GraphDef shell_;  // All but the nodes and the functions.
   bool has_library_ = false;

@@ -29,16 +29,25 @@
 
 namespace graft {
 
+// Cold, which keeps the making of messages out of the paths that succeed.
 template <typename... Parts>
-absl::Status Invalid(const Parts&... parts) {
+[[gnu::cold, gnu::noinline]] absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
+namespace internal {
+template <typename... Parts>
+[[gnu::cold, gnu::noinline]] absl::Status Prefixed(const absl::Status& error,
+                                                   const Parts&... parts) {
+  return {error.code(), absl::StrCat(parts..., ": ", error.message())};
+}
+}  // namespace internal
+
 // Puts context before an error's message: "<parts>: <message>".
 template <typename... Parts>
-absl::Status InContext(const absl::Status& status, const Parts&... parts) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrCat(parts..., ": ", status.message())};
+inline absl::Status InContext(const absl::Status& status,
+                              const Parts&... parts) {
+  return status.ok() ? absl::OkStatus() : internal::Prefixed(status, parts...);
 }
 
 }  // namespace graft

@@ -57,15 +57,12 @@ bool MayBecome(Output output, DataType dtype) {
 
 }  // namespace
 
-absl::Status MutableGraphView::CheckLive(Node node) const {
+absl::Status MutableGraphView::NotLive(Node node) {
   if (!node) return Invalid("a node handle is null");
   if (node.deleted()) {
     return Invalid("a ", node.info().signature.name(), " node was deleted");
   }
-  if (NodeWithId(node.id()) != node) {
-    return Invalid("node '", node.name(), "' belongs to another graph");
-  }
-  return absl::OkStatus();
+  return Invalid("node '", node.name(), "' belongs to another graph");
 }
 
 absl::Status MutableGraphView::CheckNewName(absl::string_view name) const {
@@ -111,18 +108,16 @@ absl::Status MutableGraphView::CheckSource(Output source,
 absl::Status MutableGraphView::CheckOperands(
     const NodeDef& def, const OpInfo& info,
     absl::Span<const Output> inputs) const {
-  DTypes types(inputs.size(), DT_INVALID);
-  if (info.kind != OpInfo::Kind::kUnknown) {
-    const Attrs attrs(def.attr(), &info.signature);
-    const bool opaque =
-        MayLackAttrs(info.signature) &&
-        std::ranges::any_of(info.signature.attr(), [&](const auto& a) {
-          return attrs.Find(a.name()) == nullptr;
-        });
-    if (!opaque) {
-      ASSIGN_OR_RETURN(types, ArgTypes(info.signature.input_arg(), attrs));
-    }
-  }
+  const Attrs attrs(def.attr(), &info.signature);
+  const bool opaque =
+      info.kind == OpInfo::Kind::kUnknown ||
+      (MayLackAttrs(info.signature) &&
+       std::ranges::any_of(info.signature.attr(), [&](const auto& a) {
+         return attrs.Find(a.name()) == nullptr;
+       }));
+  ASSIGN_OR_RETURN(const DTypes types,
+                   opaque ? DTypes(inputs.size(), DT_INVALID)
+                          : ArgTypes(info.signature.input_arg(), attrs));
   if (types.size() != inputs.size()) {
     return Invalid("it takes ", types.size(), " input(s), but has ",
                    inputs.size());
@@ -142,10 +137,10 @@ absl::Status MutableGraphView::CheckRewiring(Use use, Output source) const {
   return InNode(CheckSource(source, expected), user.def());
 }
 
-absl::StatusOr<MutableGraphView::Fit> MutableGraphView::FitSignature(
-    const NodeDef& def) const {
+absl::Status MutableGraphView::FitSignature(const NodeDef& def,
+                                            Fit& fit) const {
   if (def.op().empty()) return Invalid("it has no op");
-  Fit fit = {.info = &library_->FindOp(def.op())};
+  fit.info = &library_->FindOp(def.op());
   const OpDef& signature = fit.info->signature;
   int required = 0;
   for (const OpDef::AttrDef& attr : signature.attr()) {
@@ -176,22 +171,21 @@ absl::StatusOr<MutableGraphView::Fit> MutableGraphView::FitSignature(
     fit.foreign_attrs = true;
   }
   ASSIGN_OR_RETURN(fit.outputs, ArgTypes(signature.output_arg(), attrs));
-  RETURN_IF_ERROR(CheckRoomFor(std::ssize(fit.outputs)));
-  return fit;
+  return CheckRoomFor(std::ssize(fit.outputs));
 }
 
 absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
     Node node, const NodeDef& def, absl::Span<const Output> inputs) const {
-  absl::StatusOr<Fit> fit = FitSignature(def);
-  RETURN_IF_ERROR(InNode(fit.status(), def));
-  RETURN_IF_ERROR(InNode(CheckOperands(def, *fit->info, inputs), def));
-  if (fit->info->kind == OpInfo::Kind::kUnknown) return fit;
+  Fit fit;
+  RETURN_IF_ERROR(InNode(FitSignature(def, fit), def));
+  RETURN_IF_ERROR(InNode(CheckOperands(def, *fit.info, inputs), def));
+  if (fit.info->kind == OpInfo::Kind::kUnknown) return fit;
   const auto lost = [&](int port) {
     return InNode(Invalid("output ", port,
                           " is in use, so it must stay and keep its type"),
                   def);
   };
-  const DTypes& types = fit->outputs;
+  const DTypes& types = fit.outputs;
   for (int port = 0; port < node.num_outputs(); ++port) {
     const Output output = node.output(port);
     if (output.uses().empty()) continue;

@@ -17,6 +17,7 @@ struct MutableGraphView::Fit {
 };
 
 inline absl::Status InNode(const absl::Status& status, const NodeDef& def) {
+  if (status.ok()) return absl::OkStatus();
   return InContext(status, "node '", def.name(), "' (", def.op(), ")");
 }
 

@@ -56,9 +56,9 @@ absl::StatusOr<MutableGraphView> MutableGraphView::Borrow(
 absl::StatusOr<Node> MutableGraphView::Declare(
     const NodeDef& def, std::unique_ptr<NodeDef> owned_def) {
   RETURN_IF_ERROR(InNode(CheckNewName(def.name()), def));
-  const absl::StatusOr<Fit> fit = FitSignature(def);
-  RETURN_IF_ERROR(InNode(fit.status(), def));
-  return Insert(def, std::move(owned_def), *fit);
+  Fit fit;
+  RETURN_IF_ERROR(InNode(FitSignature(def, fit), def));
+  return Insert(def, std::move(owned_def), fit);
 }
 
 absl::Status MutableGraphView::ConnectDeclaredNodes() {

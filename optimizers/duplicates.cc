@@ -1,6 +1,8 @@
 #include "optimizers/duplicates.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "absl/hash/hash.h"
 
@@ -11,23 +13,40 @@ namespace {
 // of them linear.
 constexpr size_t kLongestBucket = 32;
 
+// Up to eight bytes of an element. Copies of a fixed size need no call.
+uint64_t Leading(const char* element, size_t size) {
+  uint64_t bits = 0;
+  if (size >= 8) {
+    std::memcpy(&bits, element, 8);
+  } else if (size == 4) {
+    std::memcpy(&bits, element, 4);
+  } else {
+    std::memcpy(&bits, element, size);
+  }
+  return bits;
+}
+
 // Samples the elements, so that weights are read only when they may be equal.
 size_t HashOfConstant(Node node) {
   constexpr int64_t kSamples = 32;
   const absl::StatusOr<Tensor> value =
       Tensor::Borrow(node.attrs()["value"].tensor());
   if (!value.ok()) return 0;
-  size_t hash = absl::HashOf(value->dtype(), value->dims());
+  const size_t hash = absl::HashOf(value->dtype(), value->dims());
+  const absl::Span<const std::string> strings = value->data<std::string>();
+  const char* const bytes = value->bytes().data();
   const size_t size = DTypeSize(value->dtype());
   const int64_t count = value->num_elements();
   const int64_t step = count / kSamples + 1;
+  // Gathered before they are mixed, so that the cache misses overlap.
+  std::array<uint64_t, kSamples> samples;
+  size_t taken = 0;
   for (int64_t i = count - 1; i >= 0; i -= step) {
     const int64_t at = std::min(i, value->num_stored() - 1);
-    hash = size == 0
-               ? absl::HashOf(hash, value->data<std::string>()[at])
-               : absl::HashOf(hash, value->bytes().substr(at * size, size));
+    samples[taken++] = size == 0 ? absl::HashOf(strings[at])
+                                 : Leading(bytes + at * size, size);
   }
-  return hash;
+  return absl::HashOf(hash, absl::MakeConstSpan(samples).first(taken));
 }
 
 size_t HashOf(Node node) {

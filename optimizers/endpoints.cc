@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "graph/names.h"
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
-#include "optimizers/extensions.h"
+#include "optimizers/shape_options.h"
 #include "optimizers/staging.h"
 #include "shape/input_shapes.h"
 #include "shape/shape.h"
@@ -14,8 +15,7 @@ namespace {
 
 absl::Status Bind(MutableGraphView& graph, Output tensor, const Tensor& value) {
   const Node node = tensor.node();
-  if (node.op() != op::kPlaceholder && node.op() != op::kPlaceholderV2 &&
-      node.op() != op::kPlaceholderWithDefault) {
+  if (!IsPlaceholder(node)) {
     return Invalid("it is a ", node.op_name(), ", not a placeholder");
   }
   // Up to version 21, an empty shape stood for an unknown one.
@@ -65,11 +65,9 @@ absl::StatusOr<FetchesAndFeeds> PrepareEndpoints(
     endpoints.feeds.push_back(*tensor);
   }
   if (!options.input_shapes.empty()) {
-    ShapeOptions known = {.feeds = endpoints.feeds};
-    if (options.extensions != nullptr) {
-      known.custom = &options.extensions->shape_functions();
-    }
-    RETURN_IF_ERROR(NarrowPlaceholders(graph, options.input_shapes, known));
+    RETURN_IF_ERROR(
+        NarrowPlaceholders(graph, options.input_shapes,
+                           ShapeOptionsFor(options, endpoints.feeds)));
   }
   for (const auto& [name, value] : options.constants) {
     absl::StatusOr<Output> tensor = graph.FindOutput(name);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/check.h"
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
 #include "optimizers/history.h"
 #include "optimizers/run.h"
@@ -129,7 +130,7 @@ class Inliner {
     }
     AttrMap& attrs = *def.mutable_attr();
     attrs.erase("_class");  // It names nodes of the function.
-    if (node.op() == op::kEnter || node.op() == op::kRefEnter) {
+    if (IsEnter(node)) {
       attrs["frame_name"].mutable_s()->insert(0, prefix_);
     }
     return def;
@@ -274,10 +275,10 @@ absl::StatusOr<bool> TryInline(PassContext& context, Node node,
     context.Decline(kRule, node, reason);
     return false;
   };
-  const absl::StatusOr<FunctionBody> body =
-      FunctionBody::Open(*callee, context.graph());
-  absl::Status valid = body.status();
-  if (valid.ok()) valid = Validate(body->view());
+  const auto read = FunctionBody::Read(*callee, context.graph());
+  if (!read.ok()) return decline(read.status().message());
+  const FunctionBody::Shared& body = *read;
+  absl::Status valid = Validate(body->view());
   if (valid.ok()) valid = CheckCallTypes(node, *body);
   if (!valid.ok()) return decline(valid.message());
   if (context.run().effects().IsRecursive(callee->name())) {

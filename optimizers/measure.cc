@@ -97,18 +97,20 @@ Report::Size Measure(const PassContext& main) {
   const MutableGraphView& graph = main.graph();
   const bool detailed = main.options().detailed_report;
   Report::Size size = {.functions = graph.library().size()};
-  absl::flat_hash_map<absl::string_view, int64_t> ops;
-  const auto count = [&](const NodeDef& def) {
+  absl::flat_hash_map<const OpInfo*, int64_t> ops;
+  const auto count = [&](const OpInfo& info, const NodeDef& def) {
     ++size.nodes;
-    ++ops[def.op()];
+    ++ops[&info];
     if (detailed) size.parameter_bytes += StoredBytes(def);
   };
   const std::vector<Node> nodes = graph.nodes();
-  for (const Node node : nodes) count(node.def());
+  for (const Node node : nodes) count(node.info(), node.def());
   for (const auto& function : graph.library().functions()) {
-    for (const NodeDef& def : function->node_def()) count(def);
+    for (const NodeDef& def : function->node_def()) {
+      count(graph.library().FindOp(def.op()), def);
+    }
   }
-  for (const auto& [op, number] : ops) size.ops.emplace(op, number);
+  for (const auto& [op, number] : ops) size.ops[op->signature.name()] += number;
   if (!detailed) return size;
   GraphShapes shapes(graph, ShapeOptionsFor(main));
   shapes.InferAll();

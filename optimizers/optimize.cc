@@ -50,7 +50,7 @@ absl::StatusOr<Optimized> RunPasses(GraphDef graph,
 
   Run run(options, view.library(), std::move(selection.skipped),
           BudgetsFor(view));
-  PassContext main(run, view, nullptr, std::move(endpoints.fetches),
+  PassContext main(run, view, nullptr, endpoints.fetches,
                    std::move(endpoints.feeds));
   Report& report = run.report();
   report.fetches = std::move(endpoints.fetch_names);

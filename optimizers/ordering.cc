@@ -4,6 +4,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "graph/dtype.h"
+#include "graph/op_families.h"
 #include "graph/ops/signature.h"
 #include "graph/status_macros.h"
 #include "optimizers/staging.h"
@@ -27,11 +28,6 @@ DataType TypeAsUsed(Output tensor) {
 }
 
 }  // namespace
-
-bool IsSwitch(Node node) {
-  return node.op() == op::kSwitch || node.op() == op::kRefSwitch ||
-         node.op() == op::k_SwitchN;
-}
 
 bool HasOrderedEffect(const PassContext& context, Node node) {
   switch (node.op()) {
@@ -114,8 +110,8 @@ void Ordering::Update(Node node) {
     facts.joins = false;
     facts.conditional |= node.traits().control_flow;
   }
-  if (node.op() == op::kEnter || node.op() == op::kRefEnter) ++facts.loop_depth;
-  if (node.op() == op::kExit || node.op() == op::kRefExit) --facts.loop_depth;
+  if (IsEnter(node)) ++facts.loop_depth;
+  if (IsExit(node)) --facts.loop_depth;
 
   if (node.id() >= std::ssize(facts_)) {
     facts_.resize(context_.graph().id_limit());

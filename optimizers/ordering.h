@@ -28,9 +28,6 @@ struct Guard {
 using Guards = absl::InlinedVector<Guard, 4>;
 using Nodes = absl::InlinedVector<Node, 4>;
 
-// Switch and its kin, whose outputs are not all alive together.
-bool IsSwitch(Node node);
-
 // Whether later nodes can observe that `node` has run, or has not.
 bool HasOrderedEffect(const PassContext& context, Node node);
 

@@ -1,6 +1,7 @@
 #include "optimizers/pass.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "graph/check.h"
@@ -19,36 +20,40 @@ std::string NameOf(const FunctionBody* function) {
 }  // namespace
 
 PassContext::PassContext(Run& run, MutableGraphView& graph,
-                         FunctionBody* function, std::vector<Node> fetches,
+                         FunctionBody* function,
+                         const std::vector<Node>& fetches,
                          std::vector<Output> feeds)
     : run_(run),
       graph_(graph),
       function_(function),
-      fetched_(fetches.begin(), fetches.end()),
       feeds_(std::move(feeds)),
       history_(std::make_unique<History>(
           graph, NameOf(function),
           run.options().detailed_report ? &run.report().history : nullptr)) {
-  for (const Output feed : feeds_) fed_.insert(feed.node());
+  for (const Node node : fetches) Insert(fetched_, node);
+  for (const Output feed : feeds_) Insert(fed_, feed.node());
 }
 
 PassContext::~PassContext() = default;
 
 const OptimizeOptions& PassContext::options() const { return run_.options(); }
 
+void PassContext::Insert(NodeSet& set, Node node) {
+  if (!node) return;
+  if (node.id() >= std::ssize(set)) set.resize(node.id() + 1);
+  set[node.id()] = node;
+}
+
 std::vector<Node> PassContext::fetches() const {
-  std::vector<Node> nodes(fetched_.begin(), fetched_.end());
-  std::ranges::sort(nodes, {}, &Node::id);
+  std::vector<Node> nodes;
+  std::ranges::remove_copy(fetched_, std::back_inserter(nodes), Node());
   return nodes;
 }
 
-bool PassContext::IsPinned(Node node) const {
-  return fetched_.contains(node) || IsFed(node) ||
-         (function_ != nullptr && node.op() == op::k_Arg);
-}
-
 void PassContext::MovePin(Node from, Node to) {
-  if (fetched_.erase(from) > 0) fetched_.insert(to);
+  if (!Has(fetched_, from)) return;
+  fetched_[from.id()] = Node();
+  Insert(fetched_, to);
 }
 
 Effect PassContext::EffectOf(Node node) const {
@@ -109,7 +114,7 @@ absl::Status PassContext::Replace(Node node, Node heir) {
   }
   RETURN_IF_ERROR(MoveControlUsers(graph_, node, {heir}));
   history_->SetReplacement(heir);
-  if (!fetched_.contains(node)) return Delete(node);
+  if (!Has(fetched_, node)) return Delete(node);
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is deleted.
   const std::string name = node.name();
   MovePin(node, heir);
@@ -144,7 +149,7 @@ absl::StatusOr<bool> PassContext::VisitFunction(
   std::vector<Node> results = body->results();
   results.insert(results.end(), body->control_results().begin(),
                  body->control_results().end());
-  PassContext context(run_, body->view(), &*body, std::move(results), {});
+  PassContext context(run_, body->view(), &*body, results, {});
   RETURN_IF_ERROR(visit(context));
   context.history().EndPass(run_.pass());
   if (body->view().num_edits() == 0) return false;

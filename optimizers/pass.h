@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
@@ -25,7 +24,7 @@ class PassContext {
  public:
   // `function` is null for the main graph. Optimize makes these; passes do not.
   PassContext(Run& run, MutableGraphView& graph, FunctionBody* function,
-              std::vector<Node> fetches, std::vector<Output> feeds);
+              const std::vector<Node>& fetches, std::vector<Output> feeds);
   PassContext(const PassContext&) = delete;
   PassContext& operator=(const PassContext&) = delete;
   ~PassContext();
@@ -38,10 +37,13 @@ class PassContext {
   std::vector<Node> fetches() const;
   const std::vector<Output>& feeds() const { return feeds_; }
   // Whether any output of `node` may be fed.
-  bool IsFed(Node node) const { return fed_.contains(node); }
+  bool IsFed(Node node) const { return Has(fed_, node); }
   // Whether `node` is fetched, fed or part of a function's interface. Its name
   // and outputs must survive.
-  bool IsPinned(Node node) const;
+  bool IsPinned(Node node) const {
+    return Has(fetched_, node) || IsFed(node) ||
+           (function_ != nullptr && node.op() == op::k_Arg);
+  }
 
   // Includes the effects of the functions that the node runs.
   Effect EffectOf(Node node) const;
@@ -83,12 +85,20 @@ class PassContext {
   void MovePin(Node from, Node to);
 
  private:
+  // By id: the node if it is in the set, else null.
+  using NodeSet = std::vector<Node>;
+
+  static bool Has(const NodeSet& set, Node node) {
+    return node && node.id() < std::ssize(set) && set[node.id()] == node;
+  }
+  static void Insert(NodeSet& set, Node node);
+
   Run& run_;
   MutableGraphView& graph_;
   FunctionBody* function_;
-  absl::flat_hash_set<Node> fetched_;
+  NodeSet fetched_;
   std::vector<Output> feeds_;
-  absl::flat_hash_set<Node> fed_;
+  NodeSet fed_;
   std::unique_ptr<History> history_;
 };
 

@@ -25,6 +25,7 @@ constexpr int kMaxRoundsOverFunctions = 8;
 // A pass, or a sweep of several.
 struct Step {
   const Pass* pass;
+  PassId id;
   std::unique_ptr<Sweep> sweep;
 };
 
@@ -39,10 +40,9 @@ absl::Status CheckGraph(const PassContext& context) {
 // Returns whether the step changed anything.
 absl::StatusOr<bool> RunStep(const Step& step, PassContext& context) {
   Run& run = context.run();
-  const std::string name = step.sweep ? "the sweep" : step.pass->name;
   const int64_t rewrites = run.report().rewrites;
   const int64_t edits = context.graph().num_edits();
-  run.EnterPass(step.pass->name);
+  run.EnterPass(step.id);
   RETURN_IF_ERROR(run.Poll());
   if (step.sweep) {
     RETURN_IF_ERROR(step.sweep->Perform(context));
@@ -54,7 +54,8 @@ absl::StatusOr<bool> RunStep(const Step& step, PassContext& context) {
   if (context.options().check_invariants) {
     if (const absl::Status status = CheckGraph(context); !status.ok()) {
       return absl::InternalError(
-          absl::StrCat(name, " broke the graph: ", status.message()));
+          absl::StrCat(step.sweep ? "the sweep" : step.pass->name,
+                       " broke the graph: ", status.message()));
     }
   }
   // The sweep also edits when it stages a replacement and drops it.
@@ -66,20 +67,21 @@ class Stage {
  public:
   bool empty() const { return steps_.empty(); }
 
-  void Add(const PassTable::Entry& entry, const Run& run) {
+  void Add(const PassTable::Entry& entry, Run& run) {
     const Pass& pass = entry.pass;
+    const PassId id = run.AddPass(pass.name);
     prunes_ |= pass.name == "prune";
-    if (pass.run) return steps_.push_back({&pass});
+    if (pass.run) return steps_.push_back({&pass, id});
     if (steps_.empty() || !steps_.back().sweep) {
-      steps_.push_back({&pass, std::make_unique<Sweep>()});
+      steps_.push_back({&pass, id, std::make_unique<Sweep>()});
     }
     Sweep& sweep = *steps_.back().sweep;
-    if (pass.name == Sweep::kInline) sweep.EnableInlining();
-    if (pass.name == Sweep::kCse) sweep.EnableMerging();
+    if (pass.name == Sweep::kInline) sweep.EnableInlining(id);
+    if (pass.name == Sweep::kCse) sweep.EnableMerging(id);
     for (const Rule& rule : entry.rules) {
       if (rule.float_math <= run.options().float_math &&
           !run.IsSkipped(rule.name)) {
-        sweep.AddRule(pass.name, rule);
+        sweep.AddRule(id, rule);
       }
     }
   }
@@ -163,7 +165,8 @@ absl::Status RunPipeline(absl::Span<const PassTable::Entry* const> passes,
       RETURN_IF_ERROR(std::exchange(stage, {}).Finish(main));
     }
     if (once) {
-      RETURN_IF_ERROR(RunStep({&entry->pass}, main).status());
+      const Step step = {&entry->pass, main.run().AddPass(entry->pass.name)};
+      RETURN_IF_ERROR(RunStep(step, main).status());
     } else {
       stage.Add(*entry, main.run());
     }

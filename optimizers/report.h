@@ -23,7 +23,7 @@ struct Report {
     double flops = 0;
   };
 
-  // A pass or a rule that ran.
+  // A pass that was selected, or a rule that ran.
   struct Activity {
     std::string name;
     std::string pass;  // For a rule, the pass that it belongs to.

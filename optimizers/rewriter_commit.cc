@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
 #include "optimizers/history.h"
 #include "optimizers/ordering.h"
@@ -24,10 +25,6 @@ constexpr size_t kMaxHandedOn = 16;
 bool FewEdges(size_t sources, size_t users) {
   return sources <= 1 || users == 0 ||
          (sources <= kMaxHandedOn && sources * users <= sources + users);
-}
-
-bool IsIdentity(Node node) {
-  return node.op() == op::kIdentity || node.op() == op::kIdentityN;
 }
 
 }  // namespace
@@ -354,7 +351,9 @@ absl::StatusOr<bool> Rewriter::Apply(const Rule& rule, Node root) {
       return true;
     }
   }
-  RETURN_IF_ERROR(DiscardStaged());
+  if (context_.graph().id_limit() > first_staged_) {
+    RETURN_IF_ERROR(DiscardStaged());
+  }
   return false;
 }
 

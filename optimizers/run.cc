@@ -1,13 +1,12 @@
 #include "optimizers/run.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "optimizers/staging.h"
 
 namespace graft {
-
-using Clock = std::chrono::steady_clock;
 
 absl::Status Run::Poll() const {
   if (options_.cancelled != nullptr && options_.cancelled->load()) {
@@ -32,12 +31,12 @@ bool Run::ChargeForCopy(const FunctionDef& function) {
   return true;
 }
 
-void Run::EnterPass(absl::string_view name) {
-  if (!report_.passes.empty() && name == pass()) return;
-  const auto [entry, added] =
-      pass_index_.try_emplace(name, report_.passes.size());
-  if (added) report_.passes.push_back({.name = std::string(name)});
-  pass_ = entry->second;
+PassId Run::AddPass(absl::string_view name) {
+  std::vector<Report::Activity>& passes = report_.passes;
+  const PassId id =
+      std::ranges::find(passes, name, &Report::Activity::name) - passes.begin();
+  if (id == passes.size()) passes.push_back({.name = std::string(name)});
+  return id;
 }
 
 Report::Activity& Run::RuleActivity(absl::string_view rule) {
@@ -71,12 +70,7 @@ void Run::Warn(std::string message) {
   }
 }
 
-Run::Timer::Timer(Run& run, absl::string_view rule) : run_(run), rule_(rule) {
-  if (run_.options_.detailed_report) start_ = Clock::now();
-}
-
-Run::Timer::~Timer() {
-  if (!run_.options_.detailed_report) return;
+void Run::Timer::Record() {
   const double seconds =
       std::chrono::duration<double>(Clock::now() - start_).count();
   run_.report_.passes[run_.pass_].seconds += seconds;

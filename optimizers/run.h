@@ -23,8 +23,13 @@ struct Budgets {
   int64_t inlined_bytes = 0;    // Bytes of constants that it may copy.
 };
 
+// An index into Report::passes.
+using PassId = size_t;
+
 class Run {
  public:
+  using Clock = std::chrono::steady_clock;
+
   // `skipped` holds the names of the passes and rules that are left out.
   Run(const OptimizeOptions& options, const FunctionLibrary& library,
       absl::flat_hash_set<std::string> skipped, Budgets budgets)
@@ -57,7 +62,9 @@ class Run {
 
   // The pass that rewrites are credited to.
   const std::string& pass() const { return report_.passes[pass_].name; }
-  void EnterPass(absl::string_view name);
+  // Lists the pass in the report, if it is new there.
+  PassId AddPass(absl::string_view name);
+  void EnterPass(PassId pass) { pass_ = pass; }
 
   void CountRewrite(absl::string_view rule);
   void Decline(Report::Declined declined);
@@ -66,15 +73,22 @@ class Run {
   // Adds its lifetime to the current pass and to `rule`, in a detailed report.
   class Timer {
    public:
-    explicit Timer(Run& run, absl::string_view rule = "");
+    explicit Timer(Run& run, absl::string_view rule = "")
+        : run_(run), rule_(rule) {
+      if (run_.options_.detailed_report) start_ = Clock::now();
+    }
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
-    ~Timer();
+    ~Timer() {
+      if (run_.options_.detailed_report) Record();
+    }
 
    private:
+    void Record();
+
     Run& run_;
     absl::string_view rule_;
-    std::chrono::steady_clock::time_point start_;
+    Clock::time_point start_;
   };
 
  private:
@@ -85,8 +99,7 @@ class Run {
   absl::flat_hash_set<std::string> skipped_;
   Budgets budgets_;
   Report report_;
-  size_t pass_ = 0;
-  absl::flat_hash_map<std::string, size_t> pass_index_;
+  PassId pass_ = 0;
   absl::flat_hash_map<std::string, size_t> rule_index_;
   absl::flat_hash_map<std::string, std::string> derived_functions_;
   // Passes repeat, but each thing is said once.

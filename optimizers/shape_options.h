@@ -2,18 +2,25 @@
 #ifndef GRAFT_OPTIMIZERS_SHAPE_OPTIONS_H_
 #define GRAFT_OPTIMIZERS_SHAPE_OPTIONS_H_
 
+#include <utility>
+#include <vector>
+
 #include "optimizers/extensions.h"
 #include "optimizers/pass.h"
 #include "shape/graph_shapes.h"
 
 namespace graft {
 
+inline ShapeOptions ShapeOptionsFor(const OptimizeOptions& options,
+                                    std::vector<Output> feeds) {
+  const Extensions* extensions = options.extensions;
+  return {.feeds = std::move(feeds),
+          .custom = extensions ? &extensions->shape_functions() : nullptr};
+}
+
 inline ShapeOptions ShapeOptionsFor(const PassContext& context) {
   const OptimizeOptions& options = context.options();
-  ShapeOptions result = {.feeds = context.feeds()};
-  if (options.extensions != nullptr) {
-    result.custom = &options.extensions->shape_functions();
-  }
+  ShapeOptions result = ShapeOptionsFor(options, context.feeds());
   if (context.function() == nullptr) result.input_shapes = options.input_shapes;
   return result;
 }

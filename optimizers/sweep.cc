@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
 #include "optimizers/duplicates.h"
 #include "optimizers/inliner.h"
@@ -55,12 +56,7 @@ class Sweep::Walk {
         duplicates_(context, order_) {}
 
   absl::Status Finish() {
-    if (std::ranges::any_of(order_, [](Node node) {
-          return node.op() == op::kNextIteration ||
-                 node.op() == op::kRefNextIteration;
-        })) {
-      shapes_.InferAll();
-    }
+    if (std::ranges::any_of(order_, IsNextIteration)) shapes_.InferAll();
     const MutableGraphView& graph = context_.graph();
     std::vector<Node> pending;
     int64_t visits = 0;
@@ -97,8 +93,8 @@ class Sweep::Walk {
         (context_.function() != nullptr && effect == Effect::kWritesState);
     const bool free =
         wanted && !context_.IsFed(node) && !overwritten_.contains(node);
-    if (free && sweep_.inlines_ && IsCall(node)) {
-      run_.EnterPass(kInline);
+    if (free && sweep_.inlining_ && IsCall(node)) {
+      run_.EnterPass(*sweep_.inlining_);
       const int before = context_.graph().id_limit();
       ASSIGN_OR_RETURN(const bool inlined,
                        TryInline(context_, node, ordering_));
@@ -118,17 +114,10 @@ class Sweep::Walk {
         if (replaced) return absl::OkStatus();
       }
     }
-    return pure && sweep_.merges_ ? Merge(node) : absl::OkStatus();
+    return pure && sweep_.merging_ ? Merge(node) : absl::OkStatus();
   }
 
-  static bool IsCall(Node node) {
-    return node.op() == op::kPartitionedCall ||
-           node.op() == op::kStatefulPartitionedCall ||
-           node.info().kind == OpInfo::Kind::kFunction;
-  }
-
-  absl::StatusOr<bool> Apply(absl::string_view pass, const Rule& rule,
-                             Node node) {
+  absl::StatusOr<bool> Apply(PassId pass, const Rule& rule, Node node) {
     run_.EnterPass(pass);
     absl::StatusOr<bool> replaced = rewriter_.Apply(rule, node);
     if (replaced.value_or(false)) --rewrites_left_;
@@ -158,13 +147,14 @@ class Sweep::Walk {
         (context_.IsPinned(twin_) && context_.options().fetches.empty())) {
       return absl::OkStatus();
     }
-    return identical && !pinned ? MergeTwins(node)
-                                : Apply(kCse, use_twin_, node).status();
+    return identical && !pinned
+               ? MergeTwins(node)
+               : Apply(*sweep_.merging_, use_twin_, node).status();
   }
 
   // Twins have the same edges, so there is nothing for the Rewriter to check.
   absl::Status MergeTwins(Node node) {
-    run_.EnterPass(kCse);
+    run_.EnterPass(*sweep_.merging_);
     const Run::Timer timer(run_, kCse);
     if (!context_.Allow(kCse, node)) return absl::OkStatus();
     return context_.Replace(node, twin_);
@@ -187,7 +177,7 @@ class Sweep::Walk {
       .apply = [this](Node, Rewriter&) { return Replacement(twin_); }};
 };
 
-void Sweep::AddRule(absl::string_view pass, const Rule& rule) {
+void Sweep::AddRule(PassId pass, const Rule& rule) {
   rules_.push_back({pass, &rule});
 }
 

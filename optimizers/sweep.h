@@ -2,13 +2,14 @@
 #ifndef GRAFT_OPTIMIZERS_SWEEP_H_
 #define GRAFT_OPTIMIZERS_SWEEP_H_
 
-#include <string>
+#include <optional>
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
 #include "absl/status/status.h"
 #include "optimizers/pass.h"
 #include "optimizers/rewriter.h"
+#include "optimizers/run.h"
 
 namespace graft {
 
@@ -20,25 +21,25 @@ class Sweep {
   static constexpr absl::string_view kInline = "inline";
   static constexpr absl::string_view kCse = "cse";
 
-  // The steps are credited to passes of the names above.
-  void EnableInlining() { inlines_ = true; }
-  void EnableMerging() { merges_ = true; }
+  // Each step is credited to `pass`.
+  void EnableInlining(PassId pass) { inlining_ = pass; }
+  void EnableMerging(PassId pass) { merging_ = pass; }
   // Rules are tried in the order of their addition.
-  void AddRule(absl::string_view pass, const Rule& rule);
+  void AddRule(PassId pass, const Rule& rule);
 
   absl::Status Perform(PassContext& context);
 
  private:
   class Walk;
   struct Entry {
-    absl::string_view pass;
+    PassId pass;
     const Rule* rule;
   };
 
   const std::vector<Entry>& RulesFor(const OpInfo& info);
 
-  bool inlines_ = false;
-  bool merges_ = false;
+  std::optional<PassId> inlining_;
+  std::optional<PassId> merging_;
   std::vector<Entry> rules_;
   absl::node_hash_map<const OpInfo*, std::vector<Entry>> by_op_;
 };

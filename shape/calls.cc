@@ -142,14 +142,13 @@ const FunctionBody* CallShapes::Open(
   Instance& instance = instances_[{definition.get(), std::move(bindings)}];
   if (!instance.definition) {
     instance.definition = definition;
-    absl::StatusOr<FunctionBody> body =
-        FunctionBody::Open(std::move(definition), view_, attrs);
-    if (body.ok()) {
-      budget_ += kBudgetPerNode * body->view().num_nodes();
-      instance.body.emplace(*std::move(body));
+    instance.body = FunctionBody::Read(std::move(definition), view_, attrs)
+                        .value_or(nullptr);
+    if (instance.body) {
+      budget_ += kBudgetPerNode * instance.body->view().num_nodes();
     }
   }
-  return instance.body ? &*instance.body : nullptr;
+  return instance.body.get();
 }
 
 const FunctionBody* CallShapes::Open(const NameAttrList& function) {

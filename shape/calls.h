@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -59,7 +58,7 @@ class CallShapes {
   };
   struct Instance {
     std::shared_ptr<const FunctionDef> definition;  // Pins the key's address.
-    std::optional<FunctionBody> body;               // None if it is malformed.
+    FunctionBody::Shared body;                      // Null if it is malformed.
   };
 
   const FunctionBody* Open(std::shared_ptr<const FunctionDef> definition,

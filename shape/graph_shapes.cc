@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "graph/op_families.h"
 #include "shape/calls.h"
 #include "shape/lattice.h"
 #include "shape/ops/table.h"
@@ -44,7 +45,7 @@ GraphShapes::GraphShapes(const MutableGraphView& view,
       feeds_(options.feeds.begin(), options.feeds.end()) {
   for (const InputShape& input : options.input_shapes) {
     const Node node = view.FindNode(input.node);
-    if (!node || !shapes::IsPlaceholder(node.op())) continue;
+    if (!node || !IsPlaceholder(node)) continue;
     Dims sizes;
     for (const auto& [size, symbol] : input.sizes) {
       sizes.push_back(size >= 0        ? Dim(size)
@@ -230,8 +231,7 @@ absl::Span<TensorInfo> GraphShapes::ResetOutputs(Node node) {
 void GraphShapes::Publish(Node node, absl::Span<TensorInfo> outputs) {
   for (int port = 0; port < std::ssize(outputs); ++port) {
     TensorInfo& output = outputs[port];
-    if (feeds_.contains(node.output(port)) &&
-        !shapes::IsPlaceholder(node.op())) {
+    if (feeds_.contains(node.output(port)) && !IsPlaceholder(node)) {
       output = {.dtype = output.dtype};
     }
     // Two readers of a reference may see different sizes.

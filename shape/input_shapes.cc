@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
 #include "shape/ops/table.h"
 
@@ -25,7 +26,7 @@ absl::Status AddDeclaredSizes(const MutableGraphView& view,
                               const GraphShapes& graph, InputShape& input,
                               Bindings& bindings) {
   ASSIGN_OR_RETURN(const Output tensor, view.FindOutput(input.node));
-  if (!shapes::IsPlaceholder(tensor.node().op())) {
+  if (!IsPlaceholder(tensor.node())) {
     return Invalid("it is a ", tensor.node().op_name(), ", not a placeholder");
   }
   input.node = tensor.node().name();

@@ -17,6 +17,7 @@ void UseHugePages() {
   constexpr size_t kReserved = size_t{2} << 30;
   // A sanitizer's malloc declines these.
   if (mallopt(M_MMAP_MAX, 0) != 1 || mallopt(M_TRIM_THRESHOLD, -1) != 1) return;
+  mallopt(M_ARENA_MAX, 1);  // Another thread's arena would have small pages.
 
   // Once the block shrinks again, its range is malloc's to hand out.
   void* block = std::malloc(kReserved);

@@ -59,13 +59,26 @@ bool Refill(SizeClass& size_class, size_t grains) {
   return true;
 }
 
-void* AllocateLarge(size_t size) {
+[[gnu::noinline]] void* AllocateLarge(size_t size) {
   while (true) {
     if (void* object = std::malloc(size + (size == 0 ? 1 : 0))) return object;
     const std::new_handler handler = std::get_new_handler();
     if (handler == nullptr) throw std::bad_alloc();
     handler();
   }
+}
+
+void* Carve(SizeClass& size_class, size_t bytes) {
+  size_class.bytes_left -= bytes;
+  size_class.unused += bytes;
+  return size_class.unused - bytes;
+}
+
+// Not inlined, so that the usual path needs no stack frame.
+[[gnu::noinline]] void* AllocateInNewChunk(size_t grains) {
+  SizeClass& size_class = classes[grains];
+  return Refill(size_class, grains) ? Carve(size_class, grains * kGrain)
+                                    : AllocateLarge(grains * kGrain);
 }
 
 }  // namespace
@@ -79,12 +92,8 @@ void* operator new(size_t size) {
     return object;
   }
   const size_t bytes = grains * kGrain;
-  if (size_class.bytes_left < bytes && !Refill(size_class, grains)) {
-    return AllocateLarge(size);
-  }
-  size_class.bytes_left -= bytes;
-  size_class.unused += bytes;
-  return size_class.unused - bytes;
+  return size_class.bytes_left < bytes ? AllocateInNewChunk(grains)
+                                       : Carve(size_class, bytes);
 }
 
 void operator delete(void* object) noexcept {

@@ -27,7 +27,7 @@ class Planner {
     for (const Output feed : feeds) {
       // Feeding replaces a placeholder altogether, but of another node only
       // the one tensor.
-      if (IsPlaceholder(feed.node())) {
+      if (MustBeFed(feed.node())) {
         fed_[{feed.node(), kControlPort}] = plan_.num_slots;
       }
       fed_[feed] = plan_.num_slots++;

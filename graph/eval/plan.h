@@ -7,21 +7,12 @@
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "graph/mutable_graph_view.h"
+#include "graph/op_families.h"
 
 namespace graft::eval {
 
-inline bool IsEnter(Node node) {
-  return node.op() == op::kEnter || node.op() == op::kRefEnter;
-}
-inline bool IsExit(Node node) {
-  return node.op() == op::kExit || node.op() == op::kRefExit;
-}
-inline bool IsNextIteration(Node node) {
-  return node.op() == op::kNextIteration || node.op() == op::kRefNextIteration;
-}
-inline bool IsPlaceholder(Node node) {
-  return node.op() == op::kPlaceholder || node.op() == op::kPlaceholderV2 ||
-         node.op() == op::k_Arg;
+inline bool MustBeFed(Node node) {
+  return IsPlaceholderWithoutDefault(node) || node.op() == op::k_Arg;
 }
 
 // Values live in numbered slots. The feeds have the first ones, in order; a

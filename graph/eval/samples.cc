@@ -52,7 +52,7 @@ class Sampler {
       RETURN_IF_ERROR(AddGivenShape(shape));
     }
     for (const Node node : view_.nodes()) {
-      if (!IsPlaceholder(node)) continue;
+      if (!MustBeFed(node)) continue;
       absl::Status status = Feed(node);
       if (!status.ok() && IsNeeded(node)) return status;
     }
@@ -112,7 +112,7 @@ class Sampler {
 
   // What the graph computes for a tensor when it is not fed.
   std::optional<Tensor> Unfed(Output tensor) const {
-    if (IsPlaceholder(tensor.node())) return std::nullopt;
+    if (MustBeFed(tensor.node())) return std::nullopt;
     const absl::StatusOr<Fetched> fetched =
         Interpret(view_, feeds_, {tensor.name()},
                   {.custom_ops = options_.custom_ops,

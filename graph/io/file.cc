@@ -168,15 +168,11 @@ Reservation::Reservation([[maybe_unused]] const std::string& path,
   const std::string folder = JoinPath(path.substr(0, path.rfind('/') + 1), ".");
   fd_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   if (fd_ < 0) return;
-  try {
-    grower_ = std::thread([this, bytes] {
-      for (int64_t at = 0; at < bytes && !stopped_; at += kStep) {
-        if (fallocate(fd_, 0, at, std::min(kStep, bytes - at)) != 0) break;
-      }
-    });
-  } catch (const std::system_error&) {
-    stopped_ = true;  // The file then grows as it is written.
-  }
+  grower_.emplace([this, bytes] {
+    for (int64_t at = 0; at < bytes && !stopped_; at += kStep) {
+      if (fallocate(fd_, 0, at, std::min(kStep, bytes - at)) != 0) break;
+    }
+  });
 #endif
 }
 
@@ -187,7 +183,7 @@ Reservation::~Reservation() {
 
 void Reservation::Stop() {
   stopped_ = true;
-  if (grower_.joinable()) grower_.join();
+  grower_.reset();
 }
 
 int Reservation::Claim(const std::string& name) {

@@ -7,12 +7,13 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
-#include <thread>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "graph/io/side_thread.h"
 
 namespace google::protobuf::io {
 class ZeroCopyOutputStream;
@@ -77,7 +78,7 @@ class Reservation {
 
   int fd_ = -1;
   std::atomic<bool> stopped_ = false;
-  std::thread grower_;
+  std::optional<SideThread> grower_;
 };
 
 // Gives `path` what `produce` writes. That goes to a temporary file, which

@@ -10,6 +10,7 @@
 #include "google/protobuf/io/gzip_stream.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/util/json_util.h"
+#include "graph/io/binary_parser.h"
 #include "graph/io/text_parser.h"
 #include "graph/io/text_printer.h"
 #include "graph/io/wire.h"
@@ -27,28 +28,17 @@ absl::Status CheckSize(int64_t bytes) {
                  " are more than protobuf's limit of 2 GiB");
 }
 
-// A message may be cut between any two fields and merged from the pieces. So
-// each weight is copied once, from the page cache into its final string, while
-// only a piece of the file is resident.
 absl::Status ParseBinary(const FileContents& file, Message& message) {
-  constexpr ptrdiff_t kPieceBytes = 1 << 20;
   RETURN_IF_ERROR(CheckSize(file.bytes().size()));
-  for (absl::string_view rest = file.bytes(); !rest.empty();) {
-    const char* start = rest.data();
-    file.WillNeed(rest.substr(0, kPieceBytes));
-    while (!rest.empty() && rest.data() - start < kPieceBytes) {
-      if (!ConsumeField(rest)) rest.remove_prefix(rest.size());
-    }
-    const absl::string_view piece(start, rest.data() - start);
-    file.WillNeed(absl::ClippedSubstr(piece, kPieceBytes));
-    if (!MergeBinary(piece, message)) {
-      return Invalid("not a valid ", message.GetDescriptor()->name(),
-                     ": the file is truncated, damaged, nested more than ",
-                     kMaxNesting, " deep, or of another kind");
-    }
-    if (!rest.empty()) file.DoneWith(piece);
+  auto* graph = dynamic_cast<GraphDef*>(&message);
+  if (graph == nullptr) file.WillNeed(file.bytes());
+  if (graph ? ParseInPieces(file, *graph)
+            : MergeBinary(file.bytes(), message)) {
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
+  return Invalid("not a valid ", message.GetDescriptor()->name(),
+                 ": the file is truncated, damaged, nested more than ",
+                 kMaxNesting, " deep, or of another kind");
 }
 
 absl::Status ParseJson(absl::string_view text, Message& message) {

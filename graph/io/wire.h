@@ -110,11 +110,13 @@ inline std::optional<absl::string_view> FindBytesField(absl::string_view bytes,
   return std::nullopt;
 }
 
-// `bytes` must be within protobuf's limit on size.
+// `bytes` must be within protobuf's limit on size. `depth` counts the messages
+// around this one.
 inline bool MergeBinary(absl::string_view bytes,
-                        google::protobuf::MessageLite& message) {
+                        google::protobuf::MessageLite& message, int depth = 0) {
   google::protobuf::io::CodedInputStream in(
       reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  in.SetRecursionLimit(kMaxNesting - depth);
   return message.MergePartialFromCodedStream(&in) && in.ConsumedEntireMessage();
 }
 

@@ -11,6 +11,15 @@ absl::Status Missing(absl::string_view attr) {
   return Invalid("attribute '", attr, "' is missing or of the wrong kind");
 }
 
+bool IsOneTensor(const OpDef::ArgDef& arg) {
+  return arg.number_attr().empty() && arg.type_list_attr().empty();
+}
+
+bool HaveSameType(const OpDef::ArgDef& a, const OpDef::ArgDef& b) {
+  return a.type() == b.type() && a.is_ref() == b.is_ref() &&
+         a.type_attr() == b.type_attr();
+}
+
 }  // namespace
 
 absl::StatusOr<int> ArgLength(const OpDef::ArgDef& arg, const Attrs& attrs) {
@@ -43,7 +52,16 @@ DataType ArgType(const OpDef::ArgDef& arg, int index, const Attrs& attrs) {
 
 absl::StatusOr<DTypes> ArgTypes(const ArgDefs& args, const Attrs& attrs) {
   DTypes types;
+  const OpDef::ArgDef* previous = nullptr;
   for (const OpDef::ArgDef& arg : args) {
+    // Operands often share their type, and looking it up takes most of the
+    // time.
+    if (previous != nullptr && IsOneTensor(*previous) && IsOneTensor(arg) &&
+        HaveSameType(*previous, arg)) {
+      types.push_back(types.back());
+      continue;
+    }
+    previous = &arg;
     ASSIGN_OR_RETURN(const int length, ArgLength(arg, attrs));
     if (!arg.type_list_attr().empty()) {
       for (int i = 0; i < length; ++i) types.push_back(ArgType(arg, i, attrs));
@@ -54,7 +72,7 @@ absl::StatusOr<DTypes> ArgTypes(const ArgDefs& args, const Attrs& attrs) {
         attrs[arg.type_attr()].value_case() != AttrValue::kType) {
       return Missing(arg.type_attr());
     }
-    types.insert(types.end(), length, dtype);
+    for (int i = 0; i < length; ++i) types.push_back(dtype);
   }
   return types;
 }

@@ -52,7 +52,7 @@ absl::StatusOr<GraphDef> DecomposeGraph(GraphDef graph,
   RETURN_IF_ERROR(Validate(view));
   const OptimizeOptions options = {.composites = &library};
   Run run(options, view.library(), {}, {});
-  run.EnterPass("decompose");
+  run.EnterPass(run.AddPass("decompose"));
   // With every node fetched, none is cleaned away.
   PassContext context(run, view, nullptr, view.nodes(), {});
   RETURN_IF_ERROR(DecomposePass(context));

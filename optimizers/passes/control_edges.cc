@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
 #include "optimizers/ordering.h"
 #include "optimizers/passes/liveness.h"

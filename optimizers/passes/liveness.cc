@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <iterator>
 
-#include "optimizers/ordering.h"
+#include "graph/op_families.h"
 
 namespace graft {
 namespace {
 
 // Keeps the analysis linear on a long series of loops or conditions.
 constexpr size_t kLongestSet = 24;
-
-bool IsEnter(Node node) {
-  return node.op() == op::kEnter || node.op() == op::kRefEnter;
-}
 
 // The index of the operand that closes a loop; -1 if there is none.
 int BackEdgeOf(Node node) {
@@ -92,7 +88,7 @@ Liveness::Conditions Liveness::Compute(Node node, bool trust_loops) {
       add({Condition(Kind::kFirstIteration, FrameOf(node))});
     }
   }
-  if (node.op() == op::kExit || node.op() == op::kRefExit) {
+  if (IsExit(node)) {
     return {Condition(Kind::kExit, Intern(set))};
   }
   return set;

@@ -18,7 +18,8 @@ absl::Status PruneNodes(PassContext& context) {
   for (const Output feed : context.feeds()) needed.Add(feed.node());
   const FunctionBody* function = context.function();
   if (function != nullptr) needed.AddEffects(context, *function);
-  const std::vector<Node> unused = needed.Rest(function != nullptr);
+  const std::vector<Node> unused =
+      needed.Rest(context.graph(), function != nullptr);
   if (unused.empty() || !context.Allow("prune", {})) return absl::OkStatus();
   return context.graph().DeleteNodes(unused);
 }

@@ -2,6 +2,7 @@
 #ifndef GRAFT_OPTIMIZERS_PASSES_REACHABILITY_H_
 #define GRAFT_OPTIMIZERS_PASSES_REACHABILITY_H_
 
+#include <cstdint>
 #include <vector>
 
 #include "optimizers/pass.h"
@@ -18,8 +19,7 @@ void ForEachSource(Node node, const Visitor& visit) {
 // A set of nodes that is closed under "depends on".
 class Needed {
  public:
-  explicit Needed(const MutableGraphView& graph)
-      : graph_(graph), needed_(graph.id_limit()) {}
+  explicit Needed(const MutableGraphView& graph) : needed_(graph.id_limit()) {}
 
   bool contains(Node node) const { return needed_[node.id()]; }
 
@@ -39,7 +39,7 @@ class Needed {
   // What a function does even if no result depends on it.
   void AddEffects(const PassContext& context, const FunctionBody& body) {
     for (const Node node : body.control_results()) Add(node);
-    for (const Node node : graph_.nodes()) {
+    for (const Node node : body.view().nodes()) {
       if (node.op() != op::k_Retval &&
           context.EffectOf(node) == Effect::kWritesState) {
         Add(node);
@@ -48,8 +48,9 @@ class Needed {
   }
 
   // The other nodes, apart from a function's arguments.
-  std::vector<Node> Rest(bool in_function) const {
-    std::vector<Node> rest = graph_.nodes();
+  std::vector<Node> Rest(const MutableGraphView& graph,
+                         bool in_function) const {
+    std::vector<Node> rest = graph.nodes();
     std::erase_if(rest, [&](Node node) {
       return contains(node) || (in_function && node.op() == op::k_Arg);
     });
@@ -57,8 +58,7 @@ class Needed {
   }
 
  private:
-  const MutableGraphView& graph_;
-  std::vector<bool> needed_;  // By id.
+  std::vector<uint8_t> needed_;  // By id.
   std::vector<Node> added_;
 };
 

@@ -3,6 +3,7 @@
 // ones and leaves the old to pruning.
 
 #include <algorithm>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -65,27 +66,38 @@ class Trimmer {
   // trimmed.
   bool Open(bool is_loop) {
     const Attrs attrs = node_.attrs();
-    std::vector<NameAttrList> functions;
     if (is_loop) {
-      functions = {attrs["body"].func(), attrs["cond"].func()};
+      functions_ = {attrs["body"].func(), attrs["cond"].func()};
     } else if (node_.op() == op::kIf || node_.op() == op::kStatelessIf) {
-      functions = {attrs["then_branch"].func(), attrs["else_branch"].func()};
+      functions_ = {attrs["then_branch"].func(), attrs["else_branch"].func()};
       first_arg_ = 1;
     } else if (node_.op() == op::kCase || node_.op() == op::kStatelessCase) {
       const auto& branches = attrs["branches"].list().func();
-      functions.assign(branches.begin(), branches.end());
+      functions_.assign(branches.begin(), branches.end());
       first_arg_ = 1;
     } else if (const auto callee = CalledFunction(node_)) {
-      functions = {*callee};
+      functions_ = {*callee};
     }
-    for (const NameAttrList& function : functions) {
-      absl::StatusOr<FunctionBody> body =
-          FunctionBody::Open(function, context_.graph());
+    for (const NameAttrList& function : functions_) {
+      FunctionBody::Shared body =
+          FunctionBody::Read(function, context_.graph()).value_or(nullptr);
       const bool is_condition = is_loop && !bodies_.empty();
-      if (!body.ok() || !CanTrim(*body, is_condition)) return false;
-      bodies_.push_back(*std::move(body));
+      if (!body || !CanTrim(*body, is_condition)) return false;
+      bodies_.push_back(std::move(body));
     }
+    copies_.resize(bodies_.size());
     return !bodies_.empty();
+  }
+
+  // Puts a copy in the place of a shared body. Its nodes have the same ids.
+  absl::StatusOr<FunctionBody*> Editable(size_t index) {
+    if (copies_[index] == nullptr) {
+      ASSIGN_OR_RETURN(FunctionBody copy,
+                       FunctionBody::Open(functions_[index], context_.graph()));
+      copies_[index] = std::make_shared<FunctionBody>(std::move(copy));
+      bodies_[index] = copies_[index];
+    }
+    return copies_[index].get();
   }
 
   bool CanTrim(const FunctionBody& body, bool is_condition) const {
@@ -106,7 +118,7 @@ class Trimmer {
 
   // The op and the constant by which variable `i` advances: `i + 1`.
   Node StepOf(int i) const {
-    const FunctionBody& body = bodies_[0];
+    const FunctionBody& body = *bodies_[0];
     const Node step = body.results()[i].input(0).node();
     const bool simple = step.traits().elementwise && step.num_inputs() == 2 &&
                         step.input(0) == body.args()[i].output() &&
@@ -118,12 +130,12 @@ class Trimmer {
   // Lets the bodies use a constant in place of a variable that is one, and the
   // first of two variables that are always equal.
   absl::Status SubstituteVariables() {
-    // Keyed by the initial value, and the op and the operand of the step.
-    absl::flat_hash_map<std::tuple<Output, const OpInfo*, Output>, int> firsts;
+    // Keyed by the initial value, and the step's op and its constant's id.
+    absl::flat_hash_map<std::tuple<Output, const OpInfo*, int>, int> firsts;
     for (int i = 0; i < node_.num_inputs(); ++i) {
-      const Node result = bodies_[0].results()[i];
+      const Node result = bodies_[0]->results()[i];
       if (!result.controls().empty()) continue;
-      invariant_[i] = result.input(0) == bodies_[0].args()[i].output();
+      invariant_[i] = result.input(0) == bodies_[0]->args()[i].output();
       const Node step = StepOf(i);
       if (!invariant_[i] && !step) continue;
       const Node initial = node_.input(i).node();
@@ -134,7 +146,7 @@ class Trimmer {
       const int first =
           firsts
               .try_emplace({node_.input(i), step ? &step.info() : nullptr,
-                            step ? step.input(1) : Output()},
+                            step ? step.input(1).node().id() : -1},
                            i)
               .first->second;
       if (!is_constant &&
@@ -142,7 +154,9 @@ class Trimmer {
         continue;
       }
       if (!is_constant) same_as_[i] = first;
-      for (FunctionBody& body : bodies_) {
+      for (size_t index = 0; index < bodies_.size(); ++index) {
+        ASSIGN_OR_RETURN(FunctionBody* const copy, Editable(index));
+        FunctionBody& body = *copy;
         Output value = body.args()[first];
         if (is_constant) {
           NodeDef def = CopyForNewInputs(initial);
@@ -156,14 +170,14 @@ class Trimmer {
   }
 
   void FindNeededArguments() {
-    for (const FunctionBody& body : bodies_) {
-      Needed& needed = needed_.emplace_back(body.view());
-      needed.AddEffects(context_, body);
+    for (const FunctionBody::Shared& body : bodies_) {
+      Needed& needed = needed_.emplace_back(body->view());
+      needed.AddEffects(context_, *body);
       for (size_t i = 0; i < keep_result_.size(); ++i) {
-        if (keep_result_[i]) needed.Add(body.results()[i]);
+        if (keep_result_[i]) needed.Add(body->results()[i]);
       }
       for (size_t i = 0; i < keep_arg_.size(); ++i) {
-        if (needed.contains(body.args()[i])) keep_arg_[i] = true;
+        if (needed.contains(body->args()[i])) keep_arg_[i] = true;
       }
     }
   }
@@ -177,19 +191,19 @@ class Trimmer {
       keep_arg_[i] = true;
       pending.push_back(i);
     };
-    for (const FunctionBody& body : bodies_) {
-      needed_.emplace_back(body.view()).AddEffects(context_, body);
+    for (const FunctionBody::Shared& body : bodies_) {
+      needed_.emplace_back(body->view()).AddEffects(context_, *body);
     }
-    needed_[1].Add(bodies_[1].results()[0]);
+    needed_[1].Add(bodies_[1]->results()[0]);
     for (int i = 0; i < std::ssize(keep_arg_); ++i) {
       if (keep_result_[i] && !invariant_[i]) need(same_as_[i]);
-      if (needed_[0].contains(bodies_[0].args()[i]) ||
-          needed_[1].contains(bodies_[1].args()[i])) {
+      if (needed_[0].contains(bodies_[0]->args()[i]) ||
+          needed_[1].contains(bodies_[1]->args()[i])) {
         need(i);
       }
     }
     while (!pending.empty()) {
-      const Node result = bodies_[0].results()[pending.back()];
+      const Node result = bodies_[0]->results()[pending.back()];
       pending.pop_back();
       for (const Node node : needed_[0].Add(result)) {
         if (node.op() == op::k_Arg) need(node.attr<int64_t>("index"));
@@ -200,8 +214,7 @@ class Trimmer {
 
   // Adds the trimmed function to the library, and returns its name.
   absl::StatusOr<std::string> Store(size_t index, bool is_loop) {
-    FunctionBody& body = bodies_[index];
-    const OpDef& signature = body.original().signature();
+    const OpDef& signature = bodies_[index]->original().signature();
     // Equal calls share the result. A loop may have taken in its own constants.
     const bool shareable = !is_loop && signature.attr_size() == 0;
     std::string unshared;
@@ -214,7 +227,9 @@ class Trimmer {
     if (library.Find(name) != nullptr) return name;
 
     const bool is_condition = is_loop && index == 1;
-    std::vector<Node> unused = needed_[index].Rest(true);
+    ASSIGN_OR_RETURN(FunctionBody* const copy, Editable(index));
+    FunctionBody& body = *copy;
+    std::vector<Node> unused = needed_[index].Rest(body.view(), true);
     std::erase_if(unused, [](Node node) { return node.op() == op::k_Retval; });
     for (int i = std::ssize(keep_result_) - 1; i >= 0 && !is_condition; --i) {
       if (!keep_result_[i]) RETURN_IF_ERROR(body.RemoveResult(i));
@@ -275,9 +290,10 @@ class Trimmer {
   }
 
   absl::Status Rebuild(bool is_loop) {
-    for (const FunctionBody& body : bodies_) {
-      if (!context_.run().ChargeForCopy(body.original()))
+    for (const FunctionBody::Shared& body : bodies_) {
+      if (!context_.run().ChargeForCopy(body->original())) {
         return absl::OkStatus();
+      }
     }
     if (!context_.Allow(kRule, node_)) return absl::OkStatus();
     MutableGraphView& graph = context_.graph();
@@ -322,8 +338,11 @@ class Trimmer {
   PassContext& context_;
   const Node node_;
   int first_arg_ = 0;  // The operand that is the functions' first argument.
-  std::vector<FunctionBody> bodies_;
-  std::vector<Needed> needed_;  // One for each body.
+  std::vector<NameAttrList> functions_;
+  // One of each for each function.
+  std::vector<FunctionBody::Shared> bodies_;
+  std::vector<std::shared_ptr<FunctionBody>> copies_;  // Null until edited.
+  std::vector<Needed> needed_;
   Mask keep_arg_;
   Mask keep_result_;
   Mask invariant_;            // Loop variables that never change.

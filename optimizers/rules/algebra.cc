@@ -54,12 +54,6 @@ Replacement AbsorbIntoZero(Node node, Rewriter& r) {
   return kNoMatch;
 }
 
-// TensorFlow has no Neg for unsigned integers.
-bool CanNegate(Output x) {
-  return IsFloating(x.dtype()) || x.dtype() == DT_INT32 ||
-         x.dtype() == DT_INT64;
-}
-
 // x * -1 => Neg(x)
 Replacement MultiplyByMinusOne(Node mul, Rewriter& r) {
   for (const auto& [x, c] : BothOrders(mul)) {

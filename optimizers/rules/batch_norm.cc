@@ -44,6 +44,8 @@ std::optional<Affine> BatchNormAsAffine(Node norm, const LinearLayer& layer,
   }
   const double epsilon = norm.attr<float>("epsilon");
   Affine affine;
+  affine.scale.reserve(layer.channels());
+  affine.shift.reserve(layer.channels());
   for (int64_t c = 0; c < layer.channels(); ++c) {
     affine.scale.push_back((*gamma)[c] / std::sqrt((*variance)[c] + epsilon));
     affine.shift.push_back((*beta)[c] - (*mean)[c] * affine.scale.back());

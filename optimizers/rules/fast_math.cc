@@ -68,9 +68,7 @@ Replacement MergeSums(Node sum, Rewriter& r) {
 // 0 - x => Neg(x)
 Replacement SubtractFromZero(Node sub, Rewriter& r) {
   const Output x = sub.input(1);
-  const bool negatable =
-      IsFloating(x.dtype()) || x.dtype() == DT_INT32 || x.dtype() == DT_INT64;
-  if (!r.Allows(FloatMath::kFast) || !negatable ||
+  if (!r.Allows(FloatMath::kFast) || !CanNegate(x) ||
       r.Uniform(sub.input(0)) != 0 || !r.FitsInto(sub.input(0), x)) {
     return kNoMatch;
   }

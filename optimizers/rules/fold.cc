@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/eval/evaluate.h"
+#include "graph/op_families.h"
 #include "optimizers/extensions.h"
 #include "optimizers/pass.h"
 #include "optimizers/rules/rules.h"
@@ -19,11 +20,6 @@ namespace {
 constexpr int64_t kMaxGrowth = 16 << 10;
 // Working memory, besides a few times the operands.
 constexpr int64_t kSpareMemory = 4 << 20;
-
-// These are better bypassed, which copies nothing.
-bool IsPassThrough(Node node) {
-  return node.op() == op::kIdentity || node.op() == op::kIdentityN;
-}
 
 bool IsWanted(Output tensor, Rewriter& r) {
   return !tensor.uses().empty() || r.context().IsPinned(tensor.node());
@@ -65,10 +61,11 @@ bool IsSaturated(Node node, const Tensor& y) {
   return false;
 }
 
-// f(constants) => constant
+// f(constants) => constant. An Identity is better bypassed, which copies
+// nothing.
 Replacement Fold(Node node, Rewriter& r) {
   const auto is_constant = [&](Output x) { return !!r.info(x).constant; };
-  if (node.num_inputs() == 0 || IsPassThrough(node) ||
+  if (node.num_inputs() == 0 || IsIdentity(node) ||
       !std::ranges::all_of(node.inputs(), is_constant)) {
     return kNoMatch;
   }
@@ -119,7 +116,7 @@ Replacement Fold(Node node, Rewriter& r) {
 
 // Shape(x), and arithmetic on it => constant, if the sizes are known.
 Replacement FoldShapeArithmetic(Node node, Rewriter& r) {
-  if (node.num_inputs() == 0 || IsPassThrough(node)) return kNoMatch;
+  if (node.num_inputs() == 0 || IsIdentity(node)) return kNoMatch;
   const auto is_known = [&](Output tensor) {
     const TensorInfo& info = r.info(tensor);
     return info.values && std::ranges::all_of(*info.values, &Dim::known) &&

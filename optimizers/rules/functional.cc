@@ -46,9 +46,10 @@ Replacement TakeKnownCase(Node node, Rewriter& r) {
 // While(x) => x, if the condition fails at once.
 Replacement SkipLoop(Node loop, Rewriter& r) {
   PassContext& context = r.context();
-  const absl::StatusOr<FunctionBody> condition =
-      FunctionBody::Open(loop.attrs()["cond"].func(), context.graph());
-  if (!condition.ok() || condition->results().size() != 1 ||
+  const FunctionBody::Shared condition =
+      FunctionBody::Read(loop.attrs()["cond"].func(), context.graph())
+          .value_or(nullptr);
+  if (!condition || condition->results().size() != 1 ||
       std::ssize(condition->args()) != loop.num_inputs()) {
     return kNoMatch;
   }

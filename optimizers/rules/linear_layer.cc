@@ -1,5 +1,7 @@
 #include "optimizers/rules/linear_layer.h"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string>
 #include <utility>
@@ -12,33 +14,76 @@ namespace {
 
 using enum Op;
 
+// Multiplies, and watches the magnitudes of the products.
+template <typename T>
+class Scaler {
+ public:
+  void Multiply(const T* a, const T* b, T* out, int64_t count) {
+    using In = Eigen::Map<const Lanes>;
+    Lanes total = total_;  // Copies, which can stay in registers.
+    Lanes peak = peak_;
+    int64_t i = 0;
+    for (; i + kLanes <= count; i += kLanes) {
+      const Lanes products = In(a + i) * In(b + i);
+      Eigen::Map<Lanes>(out + i) = products;
+      total += products.abs();
+      peak = peak.max(products.abs());
+    }
+    for (; i < count; ++i) {
+      out[i] = a[i] * b[i];
+      total[0] += std::abs(out[i]);
+      peak[0] = std::max(peak[0], std::abs(out[i]));
+    }
+    total_ = total;
+    peak_ = peak;
+  }
+
+  // Whether all products were finite, and not all of them vanished.
+  bool InRange() const {
+    return total_.allFinite() &&
+           peak_.maxCoeff() >= std::numeric_limits<T>::min();
+  }
+
+ private:
+  static constexpr int kLanes = 64 / sizeof(T);
+  using Lanes = Eigen::Array<T, kLanes, 1>;
+
+  Lanes total_ = Lanes::Zero();  // Unlike a maximum, a sum keeps any NaN.
+  Lanes peak_ = Lanes::Zero();
+};
+
 // `weights` is [any, channels, run]. One pass, since this is all of a model.
 template <typename T>
 std::optional<Tensor> ScaleWeights(const Tensor& weights,
                                    const PerChannel& scale, int64_t run) {
-  using Array = Eigen::Array<T, Eigen::Dynamic, 1>;
-  const int64_t period = std::ssize(scale) * run;
-  Array factors(period);
+  constexpr int64_t kShortestRow = 512;
+  const int64_t count = weights.num_elements();
+  std::vector<T> factors(scale.size() * run);
   for (size_t c = 0; c < scale.size(); ++c) {
-    factors.segment(c * run, run).setConstant(static_cast<T>(scale[c]));
+    for (int64_t i = 0; i < run; ++i) {
+      factors[c * run + i] = static_cast<T>(scale[c]);
+    }
+  }
+  while (std::ssize(factors) < std::min(kShortestRow, count)) {
+    const size_t half = factors.size();
+    factors.resize(2 * half);
+    std::copy_n(factors.begin(), half, factors.begin() + half);
   }
   // Each row is made in the cache and appended, which spares clearing the
   // result.
   std::string bytes;
   bytes.reserve(weights.bytes().size());
-  Array row(period);
-  // Sums of magnitudes, which also carry any NaN or Inf.
-  Array total = Array::Zero(period);
-  const T* in = weights.data<T>().data();
-  for (int64_t at = 0; at < weights.num_elements(); at += period) {
-    row = Eigen::Map<const Array>(in + at, period) * factors;
-    total += row.abs();
-    bytes.append(reinterpret_cast<const char*>(row.data()), period * sizeof(T));
+  std::vector<T> row(factors.size());
+  Scaler<T> scaler;
+  for (int64_t at = 0; at < count; at += std::ssize(row)) {
+    const int64_t length = std::min(std::ssize(row), count - at);
+    scaler.Multiply(weights.data<T>().data() + at, factors.data(), row.data(),
+                    length);
+    bytes.append(reinterpret_cast<const char*>(row.data()), length * sizeof(T));
   }
   absl::StatusOr<Tensor> scaled =
       Tensor::FromBytes(weights.dtype(), weights.dims(), std::move(bytes));
-  const bool vanishes = total.maxCoeff() < std::numeric_limits<T>::min();
-  if (!scaled.ok() || !total.allFinite() || vanishes) return std::nullopt;
+  if (!scaled.ok() || !scaler.InRange()) return std::nullopt;
   return *std::move(scaled);
 }
 

@@ -18,6 +18,12 @@ inline bool IsAdd(Node node) {
   return node.op() == op::kAdd || node.op() == op::kAddV2;
 }
 
+// TensorFlow has no Neg for unsigned integers.
+inline bool CanNegate(Output x) {
+  return IsFloating(x.dtype()) || x.dtype() == DT_INT32 ||
+         x.dtype() == DT_INT64;
+}
+
 inline Outputs InputsOf(Node node) {
   return {node.inputs().begin(), node.inputs().end()};
 }

@@ -9,16 +9,13 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "graph/names.h"
+#include "graph/op_families.h"
 #include "graph/status_macros.h"
 #include "optimizers/variables/plan_edits.h"
 #include "optimizers/variables/state.h"
 
 namespace graft {
 namespace {
-
-bool IsPlaceholder(Node node) {
-  return node.op() == op::kPlaceholder || node.op() == op::kPlaceholderV2;
-}
 
 // `text` with only letters, digits and `others`, and a letter or digit first.
 std::string Sanitized(std::string text, absl::string_view others) {
@@ -47,7 +44,7 @@ class Namer {
     if (fed_.contains(tensor)) return fed_[tensor];
     Node node = tensor.node();
     ASSIGN_OR_RETURN(const std::string name, Claim(input.key, node));
-    if (IsPlaceholder(node) || node.op() == op::kPlaceholderWithDefault) {
+    if (IsPlaceholder(node)) {
       if (node.name() != name) RETURN_IF_ERROR(graph_.Rename(node, name));
       return fed_[tensor] = node;
     }
@@ -199,7 +196,7 @@ std::vector<Output> LikelyOutputs(const MutableGraphView& graph) {
   };
   for (const Node node : graph.TopologicalOrder()) {
     Kind& kind = kinds[node.id()];
-    if (IsPlaceholder(node)) kind = kFed;
+    if (IsPlaceholderWithoutDefault(node)) kind = kFed;
     if (is_bookkeeping(node)) kind = kBookkeeping;
     for (const Output input : node.inputs()) {
       kind = std::max(kind, kinds[input.node().id()]);
@@ -226,7 +223,7 @@ SignatureDef SignatureOf(const MutableGraphView& graph,
     Describe(fetch, fetch.name(), *signature.mutable_outputs());
   }
   for (const Node node : Ancestors(graph, roots)) {
-    if (IsPlaceholder(node)) inputs.emplace_back(node);
+    if (IsPlaceholderWithoutDefault(node)) inputs.emplace_back(node);
   }
   // Python passes the inputs as keyword arguments.
   for (const Output input : inputs) {

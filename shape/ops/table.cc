@@ -30,11 +30,6 @@ absl::string_view WithoutSinkSuffix(absl::string_view op) {
   return op;
 }
 
-bool IsPlaceholder(Op op) {
-  return op == op::kPlaceholder || op == op::kPlaceholderV2 ||
-         op == op::kPlaceholderWithDefault;
-}
-
 Shape HintedShape(const Attrs& attrs, DataType dtype) {
   const auto& hints = attrs["_output_shapes"].list().shape();
   // A resource's hint may describe what it holds.

@@ -43,7 +43,6 @@ void AddWindowOps(Table& table);
 // Facts that the drivers need too.
 
 absl::string_view WithoutSinkSuffix(absl::string_view op);
-bool IsPlaceholder(Op op);
 // The shape in an argument's `_output_shapes`, if that lists exactly one.
 Shape HintedShape(const Attrs& attrs, DataType dtype);
 

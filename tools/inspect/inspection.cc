@@ -6,6 +6,7 @@
 #include <map>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/op_families.h"
 
 namespace graft::inspect {
 namespace {
@@ -24,11 +25,6 @@ void Add(Storage& storage, DataType dtype, const TensorShapeProto& shape) {
   const int64_t elements = dims ? ElementCount(*dims).value_or(0) : 0;
   AddSaturating(storage.elements, elements, 1);
   AddSaturating(storage.bytes, elements, DTypeSize(dtype));
-}
-
-bool IsInput(Op op) {
-  return op == op::kPlaceholder || op == op::kPlaceholderV2 ||
-         op == op::kPlaceholderWithDefault || op == op::k_Arg;
 }
 
 bool IsVariable(Op op) {
@@ -106,7 +102,8 @@ Inspection Inspect(const MutableGraphView& view, const GraphShapes& shapes,
   const absl::flat_hash_set<Output> fed(feeds.begin(), feeds.end());
   for (const Node node : view.nodes()) {
     for (int port = 0; port < node.num_outputs(); ++port) {
-      if (IsInput(node.op()) || fed.contains(node.output(port))) {
+      if (IsPlaceholder(node) || node.op() == op::k_Arg ||
+          fed.contains(node.output(port))) {
         inspection.inputs.push_back(node.output(port));
       }
     }

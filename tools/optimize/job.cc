@@ -129,15 +129,12 @@ Job Prepare(const Request& request) {
   Job job = {request.input == kStandardStream ? "standard input"
                                               : request.input};
   cli::ShowProgress("Reading " + job.name);
-  std::error_code is_no_file;
-  const uintmax_t size = std::filesystem::file_size(request.input, is_no_file);
-  if (!is_no_file && request.format == FileFormat::kBinary &&
-      request.input.ends_with(".pb")) {
-    // Weights make most of a large graph, and stay about as large.
-    job.room = std::make_unique<Reservation>(request.output, size);
-  }
   job.model = cli::OrExit(ReadModel(request.input, request.tags));
   job.bytes_read = job.model.file_bytes;
+  if (request.format == FileFormat::kBinary && request.input.ends_with(".pb")) {
+    // Weights make most of a large graph, and stay about as large.
+    job.room = std::make_unique<Reservation>(request.output, job.bytes_read);
+  }
   job.options = request.options;
   job.options.progress = cli::ShowProgress;
   if (!request.op_defs.empty()) ReadCustomOps(request, job);

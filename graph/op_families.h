@@ -1,0 +1,49 @@
+// Ops that differ only in a detail, such as taking references.
+#ifndef GRAFT_GRAPH_OP_FAMILIES_H_
+#define GRAFT_GRAPH_OP_FAMILIES_H_
+
+#include "graph/node.h"
+
+namespace graft {
+
+// Their outputs are not all alive together.
+inline bool IsSwitch(Node node) {
+  return node.op() == op::kSwitch || node.op() == op::kRefSwitch ||
+         node.op() == op::k_SwitchN;
+}
+
+inline bool IsEnter(Node node) {
+  return node.op() == op::kEnter || node.op() == op::kRefEnter;
+}
+
+inline bool IsExit(Node node) {
+  return node.op() == op::kExit || node.op() == op::kRefExit;
+}
+
+inline bool IsNextIteration(Node node) {
+  return node.op() == op::kNextIteration || node.op() == op::kRefNextIteration;
+}
+
+inline bool IsIdentity(Node node) {
+  return node.op() == op::kIdentity || node.op() == op::kIdentityN;
+}
+
+inline bool IsPlaceholderWithoutDefault(Node node) {
+  return node.op() == op::kPlaceholder || node.op() == op::kPlaceholderV2;
+}
+
+inline bool IsPlaceholder(Node node) {
+  return IsPlaceholderWithoutDefault(node) ||
+         node.op() == op::kPlaceholderWithDefault;
+}
+
+// Runs one function, once.
+inline bool IsCall(Node node) {
+  return node.op() == op::kPartitionedCall ||
+         node.op() == op::kStatefulPartitionedCall ||
+         node.info().kind == OpInfo::Kind::kFunction;
+}
+
+}  // namespace graft
+
+#endif  // GRAFT_GRAPH_OP_FAMILIES_H_
