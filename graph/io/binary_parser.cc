@@ -1,10 +1,10 @@
-// A message may be cut between any two fields. Runs of nodes, and of functions,
-// are parsed apart and joined in order; each weight is copied once, from the
-// page cache into its final string.
+// A message may be cut between any two fields. So runs of nodes, and of
+// functions, are parsed apart and then joined in order.
 
 #include "graph/io/binary_parser.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <deque>
 #include <list>
@@ -12,17 +12,92 @@
 #include <type_traits>
 #include <vector>
 
+#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "graph/io/side_thread.h"
 #include "graph/io/wire.h"
+#include "proto/graph.pb.h"
 
 namespace graft {
 namespace {
 
+using google::protobuf::MessageLite;
+
 // With less to do, a thread takes longer to start than it saves.
 constexpr size_t kBytesPerThread = 512 << 10;
 constexpr size_t kMaxThreads = 4;
-constexpr size_t kPiecesPerThread = 8;
-constexpr size_t kLargestPiece = 1 << 20;
+constexpr size_t kPieceBytes = 128 << 10;
+
+// Reads a part of a file.
+class PartSource : public google::protobuf::io::CopyingInputStream {
+ public:
+  PartSource(const FileContents& file, absl::string_view part)
+      : file_(file), rest_(part) {}
+
+  int Read(void* buffer, int size) override {
+    const absl::string_view next = rest_.substr(0, size);
+    if (!file_.Copy(next, static_cast<char*>(buffer))) return -1;
+    rest_.remove_prefix(next.size());
+    return static_cast<int>(next.size());
+  }
+
+  bool done() const { return rest_.empty(); }
+
+ private:
+  const FileContents& file_;
+  absl::string_view rest_;
+};
+
+bool MergePart(const FileContents& file, absl::string_view part,
+               MessageLite& message, int depth) {
+  // From a stream, protobuf grows a longer string than this by doubling it.
+  constexpr size_t kLongestStream = 50'000'000;
+  constexpr size_t kBufferBytes = 64 << 10;
+  if (!file.is_mapped() || part.empty() || part.size() > kLongestStream) {
+    file.WillNeed(part);
+    const bool merged = MergeBinary(part, message, depth);
+    file.DoneWith(part);
+    return merged;
+  }
+  PartSource source(file, part);
+  google::protobuf::io::CopyingInputStreamAdaptor stream(
+      &source, static_cast<int>(std::min(part.size(), kBufferBytes)));
+  google::protobuf::io::CodedInputStream in(&stream);
+  return MergeBinary(in, message, depth) && source.done();
+}
+
+// Finds where fields end, and reads little more than their heads.
+class FieldWalker {
+ public:
+  explicit FieldWalker(const FileContents& file) : file_(file) {}
+
+  // Like ConsumeField, for a part of the file.
+  std::optional<WireField> Consume(absl::string_view& bytes) {
+    const absl::string_view head = bytes.substr(0, kLongestFieldHead);
+    if (window_.empty() || head.begin() < window_.begin() ||
+        head.end() > window_.end()) {
+      window_ = bytes.substr(0, copy_.size());
+      if (!file_.Copy(window_, copy_.data())) {
+        window_ = {};
+        return std::nullopt;
+      }
+    }
+    absl::string_view unread(&copy_[head.data() - window_.data()], head.size());
+    std::optional<WireField> field = ConsumeFieldHead(unread);
+    if (!field) return std::nullopt;
+    const absl::string_view rest = bytes.substr(head.size() - unread.size());
+    if (field->type == WireType::kBytes) {
+      if (field->value > rest.size()) return std::nullopt;
+      field->bytes = rest.substr(0, field->value);
+    }
+    bytes = rest.substr(field->bytes.size());
+    return field;
+  }
+
+ private:
+  const FileContents& file_;
+  absl::string_view window_;  // The part of the file that `copy_` holds.
+  std::array<char, 8 << 10> copy_;
+};
 
 // In both messages, the list is the first field.
 constexpr int kListField = 1;
@@ -31,7 +106,15 @@ auto& ListOf(FunctionDefLibrary& library) {
   return *library.mutable_function();
 }
 
-bool IsEntry(const std::optional<WireField>& field, int number) {
+template <typename Entry>
+void MoveAll(google::protobuf::RepeatedPtrField<Entry>& from,
+             google::protobuf::RepeatedPtrField<Entry>& to) {
+  std::vector<Entry*> entries(from.size());
+  from.ExtractSubrange(0, from.size(), entries.data());
+  for (Entry* entry : entries) to.AddAllocated(entry);
+}
+
+bool IsMessage(const std::optional<WireField>& field, int number) {
   return field && field->number == number && field->type == WireType::kBytes;
 }
 
@@ -39,45 +122,32 @@ template <typename Message>
 class ListParser {
  public:
   ListParser(const FileContents& file, absl::string_view bytes)
-      : file_(file), rest_(bytes) {
-    if (bytes.size() >= 2 * kBytesPerThread) {
-      threads_ = std::clamp<size_t>(
-          AvailableCores(), 1,
-          std::min(kMaxThreads, bytes.size() / kBytesPerThread));
-    }
-    piece_bytes_ =
-        std::min(kLargestPiece,
-                 threads_ == 1 ? bytes.size()
-                               : bytes.size() / (threads_ * kPiecesPerThread));
-  }
+      : file_(file), walker_(file), rest_(bytes) {}
 
   bool MergeInto(Message& message) {
+    const size_t wanted = std::min(kMaxThreads, rest_.size() / kBytesPerThread);
+    if (wanted < 2) return MergePart(file_, rest_, message, kDepth);
+
     std::list<SideThread> helpers;
-    for (size_t i = 1; i < threads_; ++i)
+    for (size_t i = std::min<size_t>(wanted, AvailableCores()); i > 1; --i) {
       helpers.emplace_back([this] { Work(); });
+    }
     Work();
     for (SideThread& helper : helpers) helper.Join();
     if (failed_) return false;
-    for (Message& piece : pieces_) {
-      auto& list = ListOf(piece);
-      std::vector<typename std::decay_t<decltype(list)>::value_type*> entries(
-          list.size());
-      list.ExtractSubrange(0, list.size(), entries.data());
-      for (auto* entry : entries) ListOf(message).AddAllocated(entry);
-    }
-    return std::ranges::all_of(others_, [&](absl::string_view fields) {
-      return MergeOther(fields, message);
+    for (Message& piece : pieces_) MoveAll(ListOf(piece), ListOf(message));
+    return std::ranges::all_of(others_, [&](absl::string_view field) {
+      return MergeOther(field, message);
     });
   }
 
  private:
-  static constexpr int kDepth = std::is_same_v<Message, GraphDef> ? 0 : 1;
+  static constexpr bool kIsGraph = std::is_same_v<Message, GraphDef>;
+  static constexpr int kDepth = kIsGraph ? 0 : 1;
 
   void Work() {
     for (absl::string_view bytes; Message* piece = Take(bytes);) {
-      file_.WillNeed(bytes);
-      if (!MergeBinary(bytes, *piece, kDepth)) failed_ = true;
-      if (piece_bytes_ == kLargestPiece) file_.DoneWith(bytes);
+      if (!MergePart(file_, bytes, *piece, kDepth)) failed_ = true;
     }
   }
 
@@ -86,39 +156,39 @@ class ListParser {
     const std::lock_guard lock(mutex_);
     while (!rest_.empty() && !failed_) {
       const absl::string_view start = rest_;
-      const std::optional<WireField> first = ConsumeField(rest_);
+      const std::optional<WireField> first = walker_.Consume(rest_);
       if (!first)
         rest_ = {};  // Protobuf judges what is left: a group, perhaps.
-      while (IsEntry(first, kListField) &&
-             start.size() - rest_.size() < piece_bytes_) {
+      const bool in_list = IsMessage(first, kListField);
+      while (in_list && !rest_.empty() &&
+             start.size() - rest_.size() < kPieceBytes) {
         absl::string_view next = rest_;
-        if (!IsEntry(ConsumeField(next), kListField)) break;
+        if (!IsMessage(walker_.Consume(next), kListField)) break;
         rest_ = next;
       }
       bytes = start.substr(0, start.size() - rest_.size());
-      if (IsEntry(first, kListField)) return &pieces_.emplace_back();
+      if (in_list) return &pieces_.emplace_back();
       others_.push_back(bytes);
     }
     return nullptr;
   }
 
-  bool MergeOther(absl::string_view bytes, Message& message) const {
-    if constexpr (std::is_same_v<Message, GraphDef>) {
+  bool MergeOther(absl::string_view bytes, Message& message) {
+    if constexpr (kIsGraph) {
       absl::string_view rest = bytes;
-      const std::optional<WireField> field = ConsumeField(rest);
-      if (IsEntry(field, GraphDef::kLibraryFieldNumber)) {
+      const std::optional<WireField> field = walker_.Consume(rest);
+      if (IsMessage(field, GraphDef::kLibraryFieldNumber) && rest.empty()) {
         return ListParser<FunctionDefLibrary>(file_, field->bytes)
             .MergeInto(*message.mutable_library());
       }
     }
-    return MergeBinary(bytes, message, kDepth);
+    return MergePart(file_, bytes, message, kDepth);
   }
 
   const FileContents& file_;
-  size_t threads_ = 1;
-  size_t piece_bytes_;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;  // Guards the members below.
+  FieldWalker walker_;
   absl::string_view rest_;
   std::deque<Message> pieces_;
   std::vector<absl::string_view> others_;  // One field each.
@@ -126,8 +196,11 @@ class ListParser {
 
 }  // namespace
 
-bool ParseInPieces(const FileContents& file, GraphDef& graph) {
-  return ListParser<GraphDef>(file, file.bytes()).MergeInto(graph);
+bool MergeBinaryFile(const FileContents& file, MessageLite& message) {
+  if (auto* graph = dynamic_cast<GraphDef*>(&message)) {
+    return ListParser<GraphDef>(file, file.bytes()).MergeInto(*graph);
+  }
+  return MergePart(file, file.bytes(), message, 0);
 }
 
 }  // namespace graft

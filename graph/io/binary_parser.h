@@ -2,14 +2,15 @@
 #ifndef GRAFT_GRAPH_IO_BINARY_PARSER_H_
 #define GRAFT_GRAPH_IO_BINARY_PARSER_H_
 
+#include "google/protobuf/message_lite.h"
 #include "graph/io/file.h"
-#include "proto/graph.pb.h"
 
 namespace graft {
 
-// Gives what protobuf's own parser does, while only a few pieces of the file
-// are resident. The file must be within protobuf's limit on size.
-bool ParseInPieces(const FileContents& file, GraphDef& graph);
+// Gives what protobuf's own parser does, without holding the file in memory.
+// The file must be within protobuf's limit on size.
+bool MergeBinaryFile(const FileContents& file,
+                     google::protobuf::MessageLite& message);
 
 }  // namespace graft
 

@@ -16,6 +16,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "graph/io/reservation.h"
 #include "graph/status_macros.h"
 
 namespace graft {
@@ -123,7 +124,7 @@ absl::StatusOr<FileContents> FileContents::Open(const std::string& path) {
                      ? dup(STDIN_FILENO)
                      : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (fd < 0) return SystemError(errno, "read", path);
-  const absl::Cleanup closer = [fd] { close(fd); };
+  absl::Cleanup closer = [fd] { close(fd); };
 
   struct stat info;
   if (fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && info.st_size > 0) {
@@ -131,8 +132,12 @@ absl::StatusOr<FileContents> FileContents::Open(const std::string& path) {
     void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (start != MAP_FAILED) {
       FileContents file({static_cast<const char*>(start), size});
-      file.owner_.reset(start, [size](void* pages) { munmap(pages, size); });
-      file.mapped_ = true;
+      std::move(closer).Cancel();
+      file.owner_.reset(start, [size, fd](void* pages) {
+        munmap(pages, size);
+        close(fd);
+      });
+      file.fd_ = fd;
       return file;
     }
   }
@@ -154,47 +159,23 @@ void FileContents::DoneWith(absl::string_view part) const {
 }
 
 void FileContents::Advise(absl::string_view part, int advice) const {
-  if (!mapped_ || part.empty()) return;
+  if (!is_mapped() || part.empty()) return;
   const size_t into_page = (part.data() - bytes_.data()) % getpagesize();
   madvise(const_cast<char*>(part.data()) - into_page, part.size() + into_page,
           advice);
 }
 
-Reservation::Reservation([[maybe_unused]] const std::string& path,
-                         [[maybe_unused]] int64_t bytes) {
-#ifdef O_TMPFILE
-  static constexpr int64_t kStep = 1 << 20;
-  if (bytes < 2 * kStep || path == kStandardStream) return;
-  const std::string folder = JoinPath(path.substr(0, path.rfind('/') + 1), ".");
-  fd_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  if (fd_ < 0) return;
-  grower_.emplace([this, bytes] {
-    for (int64_t at = 0; at < bytes && !stopped_; at += kStep) {
-      if (fallocate(fd_, 0, at, std::min(kStep, bytes - at)) != 0) break;
-    }
-  });
-#endif
-}
-
-Reservation::~Reservation() {
-  Stop();
-  if (fd_ >= 0) close(fd_);
-}
-
-void Reservation::Stop() {
-  stopped_ = true;
-  grower_.reset();
-}
-
-int Reservation::Claim(const std::string& name) {
-  Stop();
-  if (fd_ < 0) return -1;
-  const std::string self = absl::StrCat("/proc/self/fd/", fd_);
-  if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(),
-             AT_SYMLINK_FOLLOW) != 0) {
-    close(std::exchange(fd_, -1));  // The space is needed for another file.
+bool FileContents::Copy(absl::string_view part, char* out) const {
+  if (!is_mapped()) return part.copy(out, part.size()) == part.size();
+  while (!part.empty()) {
+    const ssize_t count =
+        pread(fd_, out, part.size(), part.data() - bytes_.data());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    out += count;
+    part.remove_prefix(count);
   }
-  return std::exchange(fd_, -1);
+  return true;
 }
 
 absl::Status ReplaceFile(const std::string& path,

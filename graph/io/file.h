@@ -2,24 +2,23 @@
 #ifndef GRAFT_GRAPH_IO_FILE_H_
 #define GRAFT_GRAPH_IO_FILE_H_
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "graph/io/side_thread.h"
 
 namespace google::protobuf::io {
 class ZeroCopyOutputStream;
 }  // namespace google::protobuf::io
 
 namespace graft {
+
+class Reservation;
 
 // Protobuf's limit on a message.
 inline constexpr int64_t kMaxMessageBytes = std::numeric_limits<int32_t>::max();
@@ -49,37 +48,20 @@ class FileContents {
   void WillNeed(absl::string_view part) const;
   void DoneWith(absl::string_view part) const;
 
+  bool is_mapped() const { return fd_ >= 0; }
+  // Copies a part of bytes(). For a mapped file, that takes half as long as
+  // touching the part would. False if the file has shrunk or cannot be read.
+  bool Copy(absl::string_view part, char* out) const;
+
  private:
   void Advise(absl::string_view part, int advice) const;
 
   absl::string_view bytes_;
   std::shared_ptr<const void> owner_;
-  bool mapped_ = false;
+  int fd_ = -1;  // Closed with the mapping.
 };
 
 using OutputStream = google::protobuf::io::ZeroCopyOutputStream;
-
-// A nameless file beside `path`, which another thread grows to `bytes` while
-// the caller works out what to write. Finding the pages takes longer than
-// filling them. Where the system cannot do this, it holds nothing.
-class Reservation {
- public:
-  Reservation(const std::string& path, int64_t bytes);
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-  ~Reservation();
-
-  // Stops the thread, names the file `name` and hands over its descriptor; -1
-  // if there is none, or it cannot have that name.
-  int Claim(const std::string& name);
-
- private:
-  void Stop();
-
-  int fd_ = -1;
-  std::atomic<bool> stopped_ = false;
-  std::optional<SideThread> grower_;
-};
 
 // Gives `path` what `produce` writes. That goes to a temporary file, which
 // takes the place of an earlier one only if all went well. Devices and pipes

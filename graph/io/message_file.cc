@@ -30,12 +30,7 @@ absl::Status CheckSize(int64_t bytes) {
 
 absl::Status ParseBinary(const FileContents& file, Message& message) {
   RETURN_IF_ERROR(CheckSize(file.bytes().size()));
-  auto* graph = dynamic_cast<GraphDef*>(&message);
-  if (graph == nullptr) file.WillNeed(file.bytes());
-  if (graph ? ParseInPieces(file, *graph)
-            : MergeBinary(file.bytes(), message)) {
-    return absl::OkStatus();
-  }
+  if (MergeBinaryFile(file, message)) return absl::OkStatus();
   return Invalid("not a valid ", message.GetDescriptor()->name(),
                  ": the file is truncated, damaged, nested more than ",
                  kMaxNesting, " deep, or of another kind");

@@ -83,19 +83,31 @@ inline std::optional<uint64_t> ConsumeNumber(WireType type,
   return value;
 }
 
+// The most bytes that ConsumeFieldHead reads.
+inline constexpr size_t kLongestFieldHead = 20;
+
+// Stops before the contents of a string or a message, whose size is `value`.
+inline std::optional<WireField> ConsumeFieldHead(absl::string_view& bytes) {
+  const std::optional<uint64_t> tag = ConsumeVarint(bytes);
+  if (!tag || *tag < 8 || *tag > UINT32_MAX) return std::nullopt;
+  const auto type = static_cast<WireType>(*tag & 7);
+  const std::optional<uint64_t> value = type == WireType::kBytes
+                                            ? ConsumeVarint(bytes)
+                                            : ConsumeNumber(type, bytes);
+  if (!value) return std::nullopt;
+  return WireField{static_cast<int>(*tag >> 3), type, *value};
+}
+
 // On failure, `bytes` is left as it was.
 inline std::optional<WireField> ConsumeField(absl::string_view& bytes) {
   absl::string_view rest = bytes;
-  const std::optional<uint64_t> tag = ConsumeVarint(rest);
-  if (!tag || *tag < 8 || *tag > UINT32_MAX) return std::nullopt;
-  WireField field{static_cast<int>(*tag >> 3), static_cast<WireType>(*tag & 7)};
-  const bool sized = field.type == WireType::kBytes;
-  const std::optional<uint64_t> value =
-      sized ? ConsumeVarint(rest) : ConsumeNumber(field.type, rest);
-  if (!value || (sized && *value > rest.size())) return std::nullopt;
-  field.value = *value;
-  if (sized) field.bytes = rest.substr(0, *value);
-  bytes = rest.substr(field.bytes.size());
+  std::optional<WireField> field = ConsumeFieldHead(rest);
+  if (!field) return std::nullopt;
+  if (field->type == WireType::kBytes) {
+    if (field->value > rest.size()) return std::nullopt;
+    field->bytes = rest.substr(0, field->value);
+  }
+  bytes = rest.substr(field->bytes.size());
   return field;
 }
 
@@ -110,14 +122,19 @@ inline std::optional<absl::string_view> FindBytesField(absl::string_view bytes,
   return std::nullopt;
 }
 
-// `bytes` must be within protobuf's limit on size. `depth` counts the messages
-// around this one.
+// `depth` counts the messages around this one.
+inline bool MergeBinary(google::protobuf::io::CodedInputStream& in,
+                        google::protobuf::MessageLite& message, int depth) {
+  in.SetRecursionLimit(kMaxNesting - depth);
+  return message.MergePartialFromCodedStream(&in) && in.ConsumedEntireMessage();
+}
+
+// `bytes` must be within protobuf's limit on size.
 inline bool MergeBinary(absl::string_view bytes,
                         google::protobuf::MessageLite& message, int depth = 0) {
   google::protobuf::io::CodedInputStream in(
       reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-  in.SetRecursionLimit(kMaxNesting - depth);
-  return message.MergePartialFromCodedStream(&in) && in.ConsumedEntireMessage();
+  return MergeBinary(in, message, depth);
 }
 
 inline void AppendVarint(uint64_t value, std::string& out) {

@@ -14,6 +14,7 @@
 #include "gmock/gmock.h"
 #include "graph/io/file.h"
 #include "graph/io/model.h"
+#include "graph/io/reservation.h"
 #include "graph/io/saved_model.h"
 #include "graph/io/sniff.h"
 #include "graph/io/text_transcoder.h"
