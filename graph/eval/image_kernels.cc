@@ -383,7 +383,8 @@ Result ResizeNearestNeighbor(KernelContext& c) {
 }
 
 Result ResizeBilinear(KernelContext& c) {
-  ASSIGN_OR_RETURN(Tensor x, Cast(c, c.input(0), DT_FLOAT));
+  ASSIGN_OR_RETURN(const Tensor image, Cast(c, c.input(0), DT_FLOAT));
+  Tensor x = image;
   for (const int axis : {2, 1}) {
     ASSIGN_OR_RETURN(const auto positions, SourcePositions(c, axis, 0));
     Ints dims(4 - axis, 1);
@@ -394,7 +395,9 @@ Result ResizeBilinear(KernelContext& c) {
     ASSIGN_OR_RETURN(
         x, Add(c, low, Mul(c, Sub(c, high, low), Sub(c, at, Floor(c, at)))));
   }
-  return x;
+  // TensorFlow copies an image that keeps its size. Interpolating it would turn
+  // an infinity into a NaN, and -0 into +0.
+  return x.dims() == image.dims() ? image : x;
 }
 
 constexpr KernelEntry kKernels[] = {

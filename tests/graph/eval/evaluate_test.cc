@@ -155,6 +155,8 @@ TEST(Evaluate, ComputesLayers) {
     AvgPool(f32[1,1,3,1]{1, 3, 8}, ksize=[1,1,2,1], strides=[1,1,2,1], padding='SAME') => f32[1,1,2,1]{2, 8}
     MaxPool(f32[1,1,1,3]{-1, -3, -8}, ksize=[1,1,1,2], strides=[1,1,1,2], padding='SAME', data_format='NCHW') => f32[1,1,1,2]{-1, -8}
     _FusedMatMul(f32[1,1]{2}, f32[1,2]{1, -1}, [1.0, 1.0], fused_ops=['BiasAdd', 'Relu']) => f32[1,2]{3, 0}
+    ResizeBilinear(f32[1,1,2,1]{0, 2}, [1, 4]) => f32[1,1,4,1]{0, 1, 2, 2}
+    ResizeBilinear(f32[1,1,3,1]{inf, -0.0, 1}, [1, 3]) => f32[1,1,3,1]{inf, -0.0, 1}
     Softmax([1000.0, 1000.0]) => [0.5, 0.5])");
 }
 
