@@ -131,7 +131,8 @@ Result Progression(KernelContext& c, const Tensor& start, Operand step,
 }
 
 template <typename T>
-absl::StatusOr<int64_t> RangeLength(T start, T limit, T delta) {
+absl::StatusOr<int64_t> RangeLength(const KernelContext& c, T start, T limit,
+                                    T delta) {
   if (!(delta > 0 ? start <= limit : delta < 0 && start >= limit)) {
     return Invalid("a range does not lead from ", start, " to ", limit,
                    " in steps of ", delta);
@@ -143,6 +144,11 @@ absl::StatusOr<int64_t> RangeLength(T start, T limit, T delta) {
     length = static_cast<double>(count);
   } else {
     length = std::ceil(std::abs((limit - start) / delta));
+    // Releases of TensorFlow round the length in these two ways.
+    if (c.strict() &&
+        length != std::ceil(std::abs(limit / delta - start / delta))) {
+      return PlatformDependent("the length of this range");
+    }
   }
   return length <= kMaxExtent ? static_cast<int64_t>(length) : kMaxExtent + 1;
 }
@@ -156,7 +162,7 @@ Result Range(KernelContext& c) {
   if (DTypeSize(dtype) < 4) return length.status();
   VisitWide(dtype, [&]<typename T>(T) {
     const auto value = [&](int i) { return Widened(c.input(i)).data<T>()[0]; };
-    length = RangeLength(value(0), value(1), value(2));
+    length = RangeLength(c, value(0), value(1), value(2));
   });
   if (!length.ok()) return length.status();
   return Progression(c, c.input(0), c.input(2), *length);

@@ -99,6 +99,7 @@ TEST(Evaluate, FloatsRoundAtEachStepAndFlushDenormals) {
     Log(-0.0) => f32[]{-inf}
     Round([0.5, 1.5, -0.25]) => [0.0, 2.0, -0.0]
     Neg(0.0) => -0.0
+    Range(1.0, 2.0, 0.25) => [1.0, 1.25, 1.5, 1.75]
     Cast([-1.9, 2.9], DstT=int32) => [-1, 2]
     Max(f32[0]{}, 0) => f32[]{-inf}
     Min(i8[0]{}, 0) => i8[]{127}
@@ -190,6 +191,7 @@ TEST(Evaluate, DeclinesWhatDependsOnThePlatform) {
     ArgMax(f32[2]{1, nan}, 0)
     Sum(f16[3]{2048, 1, 1}, 0)
     DynamicStitch([1], [7], N=1)
+    Range(f64[]{1}, f64[]{1.3}, f64[]{0.1})
     DepthwiseConv2dNative(f32[1,3,3,1]{1}, f32[2,2,1,1]{1}, strides=[1,1,1,1], dilations=[1,2,2,1], padding='SAME'))");
 }
 
