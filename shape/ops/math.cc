@@ -54,7 +54,7 @@ Dim FloorMod(Symbols& s, Dim a, Dim b) {
   if (!s.ExactQuotient(a, b).is_unknown()) return 0;
   if (!a.known() || !b.known() || b == 0) return {};
   const int64_t rest = a.value() % b.value();
-  return (rest < 0) != (b.value() < 0) ? rest + b.value() : rest;
+  return rest != 0 && (rest < 0) != (b.value() < 0) ? rest + b.value() : rest;
 }
 
 // Truncating and flooring agree on sizes.
