@@ -1,18 +1,13 @@
 #include "shape/inference_context.h"
 
 #include <algorithm>
-#include <limits>
 #include <memory>
+#include <utility>
 
 namespace graft {
 namespace {
 
 constexpr int kMaxShapesInMessage = 8;
-
-bool FitsInt32(int64_t value) {
-  return value >= std::numeric_limits<int32_t>::min() &&
-         value <= std::numeric_limits<int32_t>::max();
-}
 
 // The number of elements of a scalar or a vector.
 Dim Length(const Shape& shape) {
@@ -185,7 +180,8 @@ void InferenceContext::Normalize(TensorInfo& output) {
     output.values.reset();
   } else if (output.dtype == DT_INT32) {
     for (Dim& value : *output.values) {
-      if (value.known() && !FitsInt32(value.value())) value = Dim();
+      if (value.known() && !std::in_range<int32_t>(value.value()))
+        value = Dim();
     }
   }
 }

@@ -1,7 +1,5 @@
 #include "graph/eval/gemm.h"
 
-#include <utility>
-
 #include "Eigen/Core"
 #include "graph/eval/convert.h"
 #include "graph/eval/layout.h"
@@ -39,13 +37,6 @@ void Accumulate(const T* a, const T* b, T* __restrict out, Sizes n) {
   }
 }
 
-Result MaybeTransposed(KernelContext& c, const Tensor& x, bool transpose) {
-  if (!transpose || x.rank() < 2) return x;
-  Ints order = Iota(x.rank());
-  std::swap(order[x.rank() - 2], order[x.rank() - 1]);
-  return Transposed(c, x, order);
-}
-
 }  // namespace
 
 Result MatrixProduct(KernelContext& c, Operand a, Operand b) {
@@ -80,12 +71,6 @@ Result MatrixProduct(KernelContext& c, Operand a, Operand b) {
     } while (walk.Next());
   });
   return Converted(y, dtype);
-}
-
-Result MatrixProduct(KernelContext& c, const Tensor& a, bool transpose_a,
-                     const Tensor& b, bool transpose_b) {
-  return MatrixProduct(c, MaybeTransposed(c, a, transpose_a),
-                       MaybeTransposed(c, b, transpose_b));
 }
 
 }  // namespace graft::eval

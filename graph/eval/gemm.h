@@ -10,10 +10,6 @@ namespace graft::eval {
 // broadcasts over the other axes. Sums are formed in the wide type.
 Result MatrixProduct(KernelContext& c, Operand a, Operand b);
 
-// The same, with either operand's matrices transposed first.
-Result MatrixProduct(KernelContext& c, const Tensor& a, bool transpose_a,
-                     const Tensor& b, bool transpose_b);
-
 }  // namespace graft::eval
 
 #endif  // GRAFT_GRAPH_EVAL_GEMM_H_

@@ -2,31 +2,45 @@
 
 #include <algorithm>
 #include <array>
-#include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "graph/eval/convert.h"
 #include "graph/eval/gemm.h"
 #include "graph/eval/kernel_table.h"
 #include "graph/eval/layout.h"
+#include "graph/eval/network.h"
 #include "graph/eval/reduction.h"
 
 namespace graft::eval {
 namespace {
 
+Result MaybeTransposed(KernelContext& c, const Tensor& x, bool transpose) {
+  if (!transpose || x.rank() < 2) return x;
+  Ints order = Iota(x.rank());
+  std::swap(order[x.rank() - 2], order[x.rank() - 1]);
+  return Transposed(c, x, order);
+}
+
+// The product of inputs 0 and 1, each transposed if its attribute says so.
+Result ProductOfInputs(KernelContext& c, absl::string_view transpose_a,
+                       absl::string_view transpose_b) {
+  return MatrixProduct(
+      c, MaybeTransposed(c, c.input(0), c.attr<bool>(transpose_a)),
+      MaybeTransposed(c, c.input(1), c.attr<bool>(transpose_b)));
+}
+
 Result MatMul(KernelContext& c) {
   const Tensor& a = c.input(0);
   const Tensor& b = c.input(1);
   if (a.rank() != 2 || b.rank() != 2) return Mismatch(a, b);
-  return MatrixProduct(c, a, c.attr<bool>("transpose_a"), b,
-                       c.attr<bool>("transpose_b"));
+  return ProductOfInputs(c, "transpose_a", "transpose_b");
 }
 
+Result FusedMatMul(KernelContext& c) { return ApplyFusedOps(c, MatMul(c)); }
+
 Result BatchMatMulV2(KernelContext& c) {
-  return MatrixProduct(c, c.input(0), c.attr<bool>("adj_x"), c.input(1),
-                       c.attr<bool>("adj_y"));
+  return ProductOfInputs(c, "adj_x", "adj_y");
 }
 
 Result BatchMatMul(KernelContext& c) {
@@ -265,6 +279,7 @@ constexpr KernelEntry kKernels[] = {
     {op::kMatrixDiag, MatrixDiag},
     {op::kMatrixDiagPart, MatrixDiagPart},
     {op::kMatrixDiagV3, MatrixDiagV3},
+    {op::k_FusedMatMul, FusedMatMul},
 };
 
 }  // namespace

@@ -4,12 +4,10 @@
 
 #include <cmath>
 #include <numbers>
-#include <utility>
 
 #include "absl/strings/match.h"
 #include "graph/eval/convert.h"
 #include "graph/eval/elementwise.h"
-#include "graph/eval/gemm.h"
 #include "graph/eval/kernel_table.h"
 #include "graph/eval/layout.h"
 #include "graph/eval/network.h"
@@ -354,14 +352,6 @@ Result Gelu(KernelContext& c, Operand x, bool exact) {
   return Mul(c, Scaled(c, x, 0.5), Shifted(c, bell, 1));
 }
 
-Result FusedMatMul(KernelContext& c) {
-  const Tensor& a = c.input(0);
-  const Tensor& b = c.input(1);
-  if (a.rank() != 2 || b.rank() != 2) return Mismatch(a, b);
-  return ApplyFusedOps(c, MatrixProduct(c, a, c.attr<bool>("transpose_a"), b,
-                                        c.attr<bool>("transpose_b")));
-}
-
 constexpr KernelEntry kKernels[] = {
     {op::kBatchNormWithGlobalNormalization, BatchNormWithGlobalNormalization},
     {op::kBiasAdd, BiasAdd},
@@ -395,7 +385,6 @@ constexpr KernelEntry kKernels[] = {
      SparseSoftmaxCrossEntropyWithLogits},
     {op::kSqrtGrad, Gradient<SqrtGrad>},
     {op::kTanhGrad, Gradient<TanhGrad>},
-    {op::k_FusedMatMul, FusedMatMul},
     {op::k_UnaryOpsComposition, UnaryOpsComposition},
 };
 

@@ -9,11 +9,7 @@ namespace graft::shapes {
 namespace {
 
 void ShapeN(Context& c) {
-  for (int i = 0; i < c.num_outputs(); ++i) {
-    const Shape& shape = c.shape(i);
-    c.set_output(i, shape.has_rank() ? Shape{shape.rank()} : AnyVector());
-    if (shape.has_rank()) c.set_values(i, shape.dims());
-  }
+  for (int i = 0; i < c.num_outputs(); ++i) SetSizesOf(c, i, c.shape(i));
 }
 
 void Size(Context& c) {
@@ -295,10 +291,7 @@ void Bitcast(Context& c) {
 }
 
 void BroadcastArgs(Context& c) {
-  const Shape shape = c.Broadcast(c.InputAsShape(0), c.InputAsShape(1));
-  if (!shape.has_rank()) return Vectors(c);
-  c.set_output(0, {shape.rank()});
-  c.set_values(0, shape.dims());
+  SetSizesOf(c, 0, c.Broadcast(c.InputAsShape(0), c.InputAsShape(1)));
 }
 
 // Each output lists the axes along which its shape is broadcast.

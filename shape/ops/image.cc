@@ -48,8 +48,6 @@ void EncodePng(Context& c) {
   c.set_output(0, Sub(c.InputWithMinRank(0, 3), 0, -3));
 }
 
-void ImageShape(Context& c) { c.set_output(0, {3}); }
-
 // The indices, perhaps their scores, and perhaps their number.
 void NonMaxSuppression(Context& c) {
   const bool padded = c.attr<bool>("pad_to_max_output_size");
@@ -125,7 +123,7 @@ void AddImageOps(Table& table) {
   table.Add(DecodeImage, {kDecodeImage});
   table.Add(EncodePng, {kEncodePng});
   table.Add(Scalars, {kEncodeJpeg, kEncodeJpegVariableQuality, kEncodeWav});
-  table.Add(ImageShape, {kExtractJpegShape});
+  table.Add(FixedVector<3>, {kExtractJpegShape});
   table.Add(NonMaxSuppression,
             {kNonMaxSuppression, kNonMaxSuppressionV2, kNonMaxSuppressionV3,
              kNonMaxSuppressionV4, kNonMaxSuppressionV5,

@@ -277,8 +277,6 @@ void KeyAndCounter(Context& c) {
   c.set_output(2, Shape::Scalar());
 }
 
-void RngState(Context& c) { c.set_output(0, {3}); }
-
 void AddElementwiseOps(Table& table) {
   using enum Op;
   table.Add(Like<0>, {kAbs,
@@ -412,7 +410,7 @@ void AddRandomOps(Table& table) {
   table.Add(KeyAndCounter,
             {kStatelessRandomGetKeyCounter, kStatelessRandomGetKeyCounterAlg});
   table.Add(Scalars, {kStatelessRandomGetAlg});
-  table.Add(RngState, {kRngReadAndSkip});
+  table.Add(FixedVector<3>, {kRngReadAndSkip});
 }
 
 }  // namespace

@@ -125,10 +125,6 @@ void CandidateSampler(Context& c) {
   c.set_output(1, {c.InputWithRank(0, 2)[0], c.attr<int64_t>("num_true")});
 }
 
-void BroadcastPair(Context& c) {
-  c.set_output(0, c.Broadcast(c.shape(0), c.shape(1)));
-}
-
 // The range is one number, or one for each slice along `axis`.
 void Quantize(Context& c) {
   Like<0>(c);

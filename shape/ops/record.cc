@@ -19,10 +19,6 @@ void StringJoin(Context& c) {
   c.set_output(0, all_scalars ? Shape::Scalar() : shape);
 }
 
-void Substr(Context& c) {
-  c.set_output(0, c.Broadcast(c.shape(0), c.shape(1)));
-}
-
 void DecodeRaw(Context& c) { c.set_output(0, Concat(c.shape(0), AnyVector())); }
 
 void DecodePaddedRaw(Context& c) {
@@ -142,7 +138,7 @@ void AddRecordOps(Table& table) {
                       kUnicodeTranscode,
                       k_TensorToHashBucketFast});
   table.Add(StringJoin, {kStringJoin});
-  table.Add(Substr, {kSubstr});
+  table.Add(BroadcastPair, {kSubstr});
   table.Add(Vectors,
             {kMatchingFiles, kReaderReadUpTo, kReaderReadUpToV2, kStringNGrams,
              kUnicodeDecode, kUnicodeDecodeWithOffsets, kUnicodeEncode});

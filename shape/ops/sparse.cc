@@ -57,7 +57,6 @@ void SparseAddGrad(Context& c) {
   c.set_output(1, {c.InputWithRank(2, 2)[0]});
 }
 
-void SerializeSparse(Context& c) { c.set_output(0, {3}); }
 void SerializeManySparse(Context& c) { c.set_output(0, {Dim(), 3}); }
 
 void EditDistance(Context& c) {
@@ -115,7 +114,7 @@ void AddSparseOps(Table& table) {
   table.Add(FillEmptyRows, {kSparseFillEmptyRows});
   table.Add(SparseTensorDenseMatMul, {kSparseTensorDenseMatMul});
   table.Add(SparseAddGrad, {kSparseAddGrad});
-  table.Add(SerializeSparse, {kSerializeSparse});
+  table.Add(FixedVector<3>, {kSerializeSparse});
   table.Add(SerializeManySparse, {kSerializeManySparse});
   table.Add(EditDistance, {kEditDistance});
   table.Add(Vectors,

@@ -55,12 +55,7 @@ void ReadVariables(Context& c) {
   for (int i = 0; i < c.num_outputs(); ++i) c.set_output(i, HeldShape(c, i));
 }
 
-void VariableShape(Context& c) {
-  const Shape shape = HeldShape(c);
-  if (!shape.has_rank()) return Vectors(c);
-  c.set_output(0, {shape.rank()});
-  c.set_values(0, shape.dims());
-}
+void VariableShape(Context& c) { SetSizesOf(c, 0, HeldShape(c)); }
 
 void ResourceGather(Context& c) {
   const auto batch = c.attr<int64_t>("batch_dims");
@@ -268,9 +263,6 @@ void ExportTable(Context& c) {
   c.set_output(1, Concat(AnyVector(), HeldShape(c)));
 }
 
-// The first generation's handle is a container and a name.
-void StringHandle(Context& c) { c.set_output(0, {2}); }
-
 void AddVariableOps(Table& table) {
   using enum Op;
   table.Add(RefVariable, {kVariableV2, kTemporaryVariable});
@@ -366,8 +358,9 @@ void AddStateOps(Table& table) {
                        kMutableHashTableOfTensorsV2, kMutableHashTableV2});
   table.Add(FindInTable, {kLookupTableFindV2});
   table.Add(ExportTable, {kLookupTableExportV2});
-  table.Add(StringHandle, {kFIFOQueue, kHashTable, kMutableHashTable,
-                           kPaddingFIFOQueue, kRandomShuffleQueue, kStack});
+  // The first generation's handle is a container and a name.
+  table.Add(FixedVector<2>, {kFIFOQueue, kHashTable, kMutableHashTable,
+                             kPaddingFIFOQueue, kRandomShuffleQueue, kStack});
   table.Add(Scalars,
             {kLookupTableSize, kLookupTableSizeV2, kMutableDenseHashTableV2,
              kPriorityQueueV2, kQueueIsClosed, kQueueIsClosedV2, kQueueSize,

@@ -102,6 +102,12 @@ void SetOutputsFrom(Context& c, int first, const Shape& shape) {
   for (int i = first; i < c.num_outputs(); ++i) c.set_output(i, shape);
 }
 
+void SetSizesOf(Context& c, int output, const Shape& shape) {
+  if (!shape.has_rank()) return c.set_output(output, AnyVector());
+  c.set_output(output, {shape.rank()});
+  c.set_values(output, shape.dims());
+}
+
 void Scalars(Context& c) { SetOutputsFrom(c, 0, Shape::Scalar()); }
 
 void Vectors(Context& c) { SetOutputsFrom(c, 0, AnyVector()); }
@@ -112,6 +118,10 @@ void Broadcasting(Context& c) {
     shape = c.Broadcast(shape, c.shape(i));
   }
   c.set_output(0, std::move(shape));
+}
+
+void BroadcastPair(Context& c) {
+  c.set_output(0, c.Broadcast(c.shape(0), c.shape(1)));
 }
 
 Shape Gathered(Context& c, const Shape& params, std::optional<int64_t> axis) {

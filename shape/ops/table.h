@@ -71,10 +71,17 @@ int ChannelAxis(const Context& c);
 // Shape functions that many topics use.
 
 void SetOutputsFrom(Context& c, int first, const Shape& shape);
+// The output is a vector that lists the sizes of `shape`.
+void SetSizesOf(Context& c, int output, const Shape& shape);
 // Every output is a scalar.
 void Scalars(Context& c);
 // Every output is a vector.
 void Vectors(Context& c);
+// Output 0 is a vector of this length.
+template <int kLength>
+void FixedVector(Context& c) {
+  c.set_output(0, {kLength});
+}
 // Output i has the shape of input `kInputs[i]`. Any others are scalars.
 template <int... kInputs>
 void Like(Context& c) {
@@ -96,6 +103,8 @@ void Quantized(Context& c) {
 }
 // The inputs broadcast to the shape of the output.
 void Broadcasting(Context& c);
+// The same, for inputs 0 and 1 alone.
+void BroadcastPair(Context& c);
 // What gathering from `params` along `axis` gives, with input 1 as indices.
 Shape Gathered(Context& c, const Shape& params, std::optional<int64_t> axis);
 Shape GatheredNd(Context& c, const Shape& params);
