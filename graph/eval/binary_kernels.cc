@@ -4,7 +4,6 @@
 #include <bit>
 #include <cmath>
 #include <functional>
-#include <utility>
 
 #include "graph/eval/convert.h"
 #include "graph/eval/elementwise.h"

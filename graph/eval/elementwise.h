@@ -11,7 +11,6 @@ namespace graft::eval {
 Result Exp(KernelContext& c, Operand x);
 Result Log(KernelContext& c, Operand x);
 Result Log1p(KernelContext& c, Operand x);
-Result Sqrt(KernelContext& c, Operand x);
 Result Rsqrt(KernelContext& c, Operand x);
 Result Square(KernelContext& c, Operand x);
 Result Abs(KernelContext& c, Operand x);

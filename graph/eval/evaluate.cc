@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "graph/eval/kernel_table.h"
 #include "graph/ops/signature.h"

@@ -1,7 +1,6 @@
 // Kernels that pick or place elements by indices that are data.
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"

@@ -84,13 +84,6 @@ Ints Iota(int64_t count) {
   return values;
 }
 
-bool Admits(const TensorShapeProto& shape, IntSpan dims) {
-  return shape.unknown_rank() ||
-         std::ranges::equal(shape.dim(), dims, [](const auto& dim, int64_t n) {
-           return dim.size() < 0 || dim.size() == n;
-         });
-}
-
 absl::StatusOr<Ints> IntValues(const Tensor& tensor) {
   if (!IsInteger(tensor.dtype())) return Unsupported(tensor.dtype());
   std::optional<Ints> values = tensor.ToInts(tensor.num_stored() + kMaxRank);

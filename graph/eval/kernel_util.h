@@ -79,9 +79,6 @@ Ints Joined(std::initializer_list<IntSpan> parts);
 // 0, 1, ..., count - 1.
 Ints Iota(int64_t count);
 
-// Whether a tensor of shape `dims` fits a partly known shape.
-bool Admits(const TensorShapeProto& shape, IntSpan dims);
-
 // The elements of an integer tensor: of any rank, of rank 1, and of rank 0.
 absl::StatusOr<Ints> IntValues(const Tensor& tensor);
 absl::StatusOr<Ints> IntVector(const Tensor& tensor);

@@ -48,6 +48,15 @@ void CopyAll(Walk& walk, const Tensor& from, Tensor& to) {
   } while (walk.Next());
 }
 
+// The block of a row-major tensor that starts at index `begin`.
+Layout BlockAt(IntSpan dims, IntSpan begin) {
+  Layout layout = RowMajor(dims);
+  for (size_t i = 0; i < begin.size(); ++i) {
+    layout.offset += begin[i] * layout.strides[i];
+  }
+  return layout;
+}
+
 }  // namespace
 
 Layout RowMajor(IntSpan dims) {
@@ -55,14 +64,6 @@ Layout RowMajor(IntSpan dims) {
   int64_t stride = 1;
   for (size_t i = dims.size(); i-- > 0; stride *= dims[i]) {
     layout.strides[i] = stride;
-  }
-  return layout;
-}
-
-Layout BlockAt(IntSpan dims, IntSpan begin) {
-  Layout layout = RowMajor(dims);
-  for (size_t i = 0; i < begin.size(); ++i) {
-    layout.offset += begin[i] * layout.strides[i];
   }
   return layout;
 }

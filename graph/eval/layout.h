@@ -18,8 +18,6 @@ struct Layout {
 };
 
 Layout RowMajor(IntSpan dims);
-// The block of a row-major tensor that starts at index `begin`.
-Layout BlockAt(IntSpan dims, IntSpan begin);
 // A row-major tensor of shape `dims`, seen as one of a larger `rank`: axes that
 // it lacks, or has with size 1, repeat it.
 Layout Broadcasting(IntSpan dims, int rank);

@@ -44,10 +44,6 @@ class Sampler {
       : view_(view), options_(options), style_(style), opposite_(opposite) {}
 
   absl::StatusOr<Feeds> Run() && {
-    for (const auto& [name, value] : options_.values) {
-      ASSIGN_OR_RETURN(const Output tensor, view_.FindOutput(name));
-      feeds_[tensor.name()] = value;
-    }
     for (const InputShape& shape : options_.sample_shapes) {
       RETURN_IF_ERROR(AddGivenShape(shape));
     }

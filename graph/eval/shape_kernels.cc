@@ -18,6 +18,14 @@ Results IdentityN(KernelContext& c) {
   return std::vector<Tensor>(c.inputs().begin(), c.inputs().end());
 }
 
+// Whether a tensor of shape `dims` fits a partly known shape.
+bool Admits(const TensorShapeProto& shape, IntSpan dims) {
+  return shape.unknown_rank() ||
+         std::ranges::equal(shape.dim(), dims, [](const auto& dim, int64_t n) {
+           return dim.size() < 0 || dim.size() == n;
+         });
+}
+
 Result EnsureShape(KernelContext& c) {
   if (!Admits(c.attrs()["shape"].shape(), c.input(0).dims())) {
     return BadShape("the input", c.input(0));

@@ -127,7 +127,7 @@ constexpr KernelEntry kKernels[] = {
     {op::kSin, GRAFT_CMATH(sin)},
     {op::kSinh, GRAFT_CMATH(sinh)},
     {op::kSoftplus, Softplus},
-    {op::kSqrt, Sqrt},
+    {op::kSqrt, GRAFT_CMATH(sqrt)},
     {op::kSquare, Square},
     {op::kTan, GRAFT_CMATH(tan)},
     {op::kTanh, Tanh},
@@ -140,7 +140,6 @@ Result Log(KernelContext& c, Operand x) {
   return GRAFT_CMATH(log)(c, WithoutDenormals(c, x));
 }
 Result Log1p(KernelContext& c, Operand x) { return GRAFT_CMATH(log1p)(c, x); }
-Result Sqrt(KernelContext& c, Operand x) { return GRAFT_CMATH(sqrt)(c, x); }
 Result Floor(KernelContext& c, Operand x) { return GRAFT_CMATH(floor)(c, x); }
 Result Trunc(KernelContext& c, Operand x) { return GRAFT_CMATH(trunc)(c, x); }
 

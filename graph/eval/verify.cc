@@ -27,7 +27,6 @@ bool IsBeyondUs(const absl::Status& status) {
 
 Verdict NotVerified(absl::string_view graph, const absl::Status& status) {
   return {Outcome::kNotVerified,
-          {},
           absl::StrCat("not verified: cannot run the ", graph,
                        " graph: ", status.message())};
 }
@@ -191,14 +190,12 @@ Verdict Verifier::Check(const GraphDef& candidate) const {
       if (!how) continue;
       absl::StrAppend(&verdict.message, verdict.message.empty() ? "" : "\n",
                       "fetch '", sample.fetches[i], "' differs: ", *how);
-      verdict.different_fetches.push_back(sample.fetches[i]);
     }
-    if (!verdict.different_fetches.empty()) return verdict;
+    if (!verdict.message.empty()) return verdict;
   }
   if (!beyond_us.ok()) return NotVerified("second", beyond_us);
   const size_t count = samples_[0].fetches.size();
   return {Outcome::kSame,
-          {},
           absl::StrCat("verified: ", count,
                        count == 1 ? " fetch agrees" : " fetches agree",
                        " with ", FeedsText(samples_[0].feeds))};

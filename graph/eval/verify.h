@@ -22,8 +22,6 @@ struct VerifyOptions {
   std::vector<std::string> feeds;
   // Sizes that these and the graph leave open get a small default.
   std::vector<InputShape> sample_shapes;
-  // Feeds with a fixed value.
-  std::map<std::string, Tensor> values;
   uint64_t seed = 0;
   const OpRegistry* custom_ops = nullptr;
   const KernelRegistry* custom_kernels = nullptr;
@@ -33,7 +31,6 @@ struct Verdict {
   enum class Outcome { kSame, kDifferent, kNotVerified };
 
   Outcome outcome = Outcome::kNotVerified;
-  std::vector<std::string> different_fetches;
   // For people: a line for each fetch that differs, or why nothing was
   // verified, or what was compared.
   std::string message;

@@ -1,6 +1,5 @@
 // Strings, files, parsing, datasets and summaries.
-#include <algorithm>
-#include <string>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "shape/ops/table.h"

@@ -1,5 +1,4 @@
 // Ops on what handles hold: variables, lists, TensorArrays, queues and tables.
-#include <algorithm>
 #include <utility>
 
 #include "shape/lattice.h"

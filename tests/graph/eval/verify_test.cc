@@ -12,8 +12,8 @@ namespace graft {
 namespace {
 
 using ::testing::AllOf;
-using ::testing::ElementsAre;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::StartsWith;
 using enum Verdict::Outcome;
 
@@ -24,6 +24,11 @@ Verdict Compare(absl::string_view common, absl::string_view a,
                 MakeGraph(absl::StrCat(common, "\n", b)), options);
 }
 
+// Matches a message whose only line is about the fetch `y`.
+auto NamesOnlyY() {
+  return AllOf(StartsWith("fetch 'y' differs: "), Not(HasSubstr("\n")));
+}
+
 TEST(Verify, NamesEachFetchThatDiffers) {
   constexpr char kCommon[] = "x: f32[?,4]\nsame = Neg(x)";
   const Verdict right = Compare(kCommon, "y = AddV2(x, x)", "y = Mul(x, 2.0)");
@@ -32,7 +37,7 @@ TEST(Verify, NamesEachFetchThatDiffers) {
 
   const Verdict wrong = Compare(kCommon, "y = AddV2(x, x)", "y = Mul(x, x)");
   EXPECT_EQ(wrong.outcome, kDifferent);
-  EXPECT_THAT(wrong.different_fetches, ElementsAre("y"));
+  EXPECT_THAT(wrong.message, NamesOnlyY());
   EXPECT_THAT(wrong.message,
               StartsWith("fetch 'y' differs: 12 of 12 elements"));
   EXPECT_EQ(Compare(kCommon, "y = Abs(x)", "y = Neg(x)", {.fetches = {"same"}})
@@ -70,7 +75,7 @@ TEST(Verify, CountsAFailureOfTheSecondGraphAsADifference) {
     const Verdict verdict =
         Compare("x: f32[2]\nfine = Abs(x)", "y = Neg(x)", broken);
     EXPECT_EQ(verdict.outcome, kDifferent) << broken;
-    EXPECT_THAT(verdict.different_fetches, ElementsAre("y")) << broken;
+    EXPECT_THAT(verdict.message, NamesOnlyY()) << broken;
   }
 }
 
@@ -107,15 +112,11 @@ TEST(Verify, TakesBothBranchesAndLooksBehindNan) {
       kDifferent);
 }
 
-TEST(Verify, FeedsInnerTensorsAndFixedValues) {
+TEST(Verify, FeedsInnerTensors) {
   constexpr char kA[] = "h = Neg([1.0, 2.0])\ny = Neg(h)";
   constexpr char kFolded[] = "y = Identity([1.0, 2.0])";
   EXPECT_EQ(Compare("", kA, kFolded).outcome, kSame);
   EXPECT_EQ(Compare("", kA, kFolded, {.feeds = {"h"}}).outcome, kDifferent);
-  EXPECT_EQ(Compare("", "x: f32[]\ny = Neg(x)", "y = Identity(-4.0)",
-                    {.values = {{"x:0", MakeTensor("4.0")}}})
-                .outcome,
-            kSame);
 }
 
 TEST(Verify, DependsOnTheSeedAlone) {
