@@ -1,6 +1,7 @@
 #include "shape/graph_shapes.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -252,12 +253,6 @@ const TensorInfo& GraphShapes::info(Output tensor) const {
     }
   }
   return InferenceContext::Unknown();
-}
-
-std::optional<Dim> GraphShapes::NumElements(const Shape& shape) const {
-  const Dim count = shared_.symbols.Product(shape.dims());
-  if (!shape.has_rank() || count.is_unknown()) return std::nullopt;
-  return count;
 }
 
 Symbols& GraphShapes::symbols() const { return shared_.symbols; }

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -64,8 +63,6 @@ class GraphShapes {
   // Unknown if the node was never inferred. The reference stays valid.
   const TensorInfo& info(Output tensor) const;
 
-  // The product of the sizes; none if the rank or a size is unknown.
-  std::optional<Dim> NumElements(const Shape& shape) const;
   Symbols& symbols() const;
 
   // Of the nodes that still exist, in order of id.

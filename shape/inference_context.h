@@ -17,6 +17,11 @@
 
 namespace graft {
 
+class GraphShapes;
+namespace internal {
+class NodeDriver;
+}  // namespace internal
+
 // A shape function reads the inputs and sets what it can tell of the outputs,
 // given that the op succeeds:
 //
@@ -34,28 +39,6 @@ namespace graft {
 // InferNode and GraphShapes make the contexts.
 class InferenceContext {
  public:
-  // What the function wanted of an input, and what a driver has found since.
-  struct Request {
-    bool wants_value = false;
-    bool wants_shape = false;
-    std::optional<Tensor> value;
-  };
-
-  // Refers to all its arguments. `requests` is empty, or has one for each
-  // input.
-  InferenceContext(const OpDef& signature, const AttrMap& attrs,
-                   int producer_version, Symbols& symbols,
-                   absl::Span<const TensorInfo* const> inputs,
-                   absl::Span<TensorInfo> outputs,
-                   absl::Span<Request> requests = {})
-      : signature_(signature),
-        attrs_(attrs, &signature),
-        producer_version_(producer_version),
-        symbols_(symbols),
-        inputs_(inputs),
-        outputs_(outputs),
-        requests_(requests) {}
-
   const OpDef& signature() const { return signature_; }
   const Attrs& attrs() const { return attrs_; }
   template <typename T>
@@ -121,14 +104,39 @@ class InferenceContext {
   // The output is the tensor that `info` describes.
   void Forward(int i, const TensorInfo& info);
 
-  // For drivers: call this after the shape function. The error names the node,
+ private:
+  friend class GraphShapes;
+  friend class internal::NodeDriver;
+
+  // What the function wanted of an input, and what a driver has found since.
+  struct Request {
+    bool wants_value = false;
+    bool wants_shape = false;
+    std::optional<Tensor> value;
+  };
+
+  // Refers to all its arguments. `requests` is empty, or has one for each
+  // input.
+  InferenceContext(const OpDef& signature, const AttrMap& attrs,
+                   int producer_version, Symbols& symbols,
+                   absl::Span<const TensorInfo* const> inputs,
+                   absl::Span<TensorInfo> outputs,
+                   absl::Span<Request> requests = {})
+      : signature_(signature),
+        attrs_(attrs, &signature),
+        producer_version_(producer_version),
+        symbols_(symbols),
+        inputs_(inputs),
+        outputs_(outputs),
+        requests_(requests) {}
+
+  // To be called after the shape function. The error names the node,
   // the mismatch and the shapes of the inputs.
   absl::Status Finish(absl::string_view node_name);
 
   // Nothing known, not even a dtype.
   static const TensorInfo& Unknown();
 
- private:
   bool Has(int output) const { return output >= 0 && output < num_outputs(); }
   Request* RequestFor(int input);
   void Normalize(TensorInfo& output);

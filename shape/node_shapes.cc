@@ -8,12 +8,35 @@
 namespace graft {
 namespace {
 
-using Request = InferenceContext::Request;
+// The outputs with nothing but their dtypes. A caller's IR often has no type
+// attributes, so a dtype that cannot be found is no error.
+std::vector<TensorInfo> BlankOutputs(const NodeQuery& query,
+                                     const OpDef& signature) {
+  const Attrs attrs(query.attrs, &signature);
+  std::vector<TensorInfo> outputs;
+  for (const OpDef::ArgDef& arg : signature.output_arg()) {
+    const int length = ArgLength(arg, attrs).value_or(0);
+    for (int i = 0; i < length; ++i) {
+      outputs.push_back({.dtype = ArgType(arg, i, attrs)});
+    }
+  }
+  if (query.num_outputs > std::ssize(outputs))
+    outputs.resize(query.num_outputs);
+  for (int i = 0; query.output_dtype && i < std::ssize(outputs); ++i) {
+    const DataType dtype = query.output_dtype(i);
+    if (dtype != DT_INVALID) outputs[i].dtype = dtype;
+  }
+  return outputs;
+}
 
-// Answers a shape function's requests from the caller's callbacks.
-class Inputs {
+}  // namespace
+
+namespace internal {
+
+// Runs a shape function, and answers its requests from the caller's callbacks.
+class NodeDriver {
  public:
-  explicit Inputs(const NodeQuery& query)
+  explicit NodeDriver(const NodeQuery& query)
       : query_(query),
         infos_(query.inputs),
         requests_(infos_.size()),
@@ -21,8 +44,27 @@ class Inputs {
     for (const TensorInfo& info : infos_) pointers_.push_back(&info);
   }
 
-  absl::Span<const TensorInfo* const> infos() const { return pointers_; }
-  absl::Span<Request> requests() { return absl::MakeSpan(requests_); }
+  NodeShapes Run(const OpDef& signature,
+                 const ShapeRegistry::ShapeFunction& function) && {
+    const std::vector<TensorInfo> blank = BlankOutputs(query_, signature);
+    Symbols symbols;
+    NodeShapes result;
+    do {
+      result.outputs = blank;
+      InferenceContext context(
+          signature, query_.attrs, query_.producer_version, symbols, pointers_,
+          absl::MakeSpan(result.outputs), absl::MakeSpan(requests_));
+      function(context);
+      result.status = context.Finish(query_.name);
+    } while (result.status.ok() && Fetch());
+    return result;
+  }
+
+ private:
+  struct Answered {
+    bool value = false;
+    bool shape = false;
+  };
 
   // Whether anything new arrived.
   bool Fetch() {
@@ -39,12 +81,6 @@ class Inputs {
     }
     return news;
   }
-
- private:
-  struct Answered {
-    bool value = false;
-    bool shape = false;
-  };
 
   bool FetchValue(int i) {
     if (query_.constant_value) requests_[i].value = query_.constant_value(i);
@@ -67,49 +103,11 @@ class Inputs {
   const NodeQuery& query_;
   std::vector<TensorInfo> infos_;
   std::vector<const TensorInfo*> pointers_;
-  std::vector<Request> requests_;
+  std::vector<InferenceContext::Request> requests_;
   std::vector<Answered> answered_;
 };
 
-// The outputs with nothing but their dtypes. A caller's IR often has no type
-// attributes, so a dtype that cannot be found is no error.
-std::vector<TensorInfo> BlankOutputs(const NodeQuery& query,
-                                     const OpDef& signature) {
-  const Attrs attrs(query.attrs, &signature);
-  std::vector<TensorInfo> outputs;
-  for (const OpDef::ArgDef& arg : signature.output_arg()) {
-    const int length = ArgLength(arg, attrs).value_or(0);
-    for (int i = 0; i < length; ++i) {
-      outputs.push_back({.dtype = ArgType(arg, i, attrs)});
-    }
-  }
-  if (query.num_outputs > std::ssize(outputs))
-    outputs.resize(query.num_outputs);
-  for (int i = 0; query.output_dtype && i < std::ssize(outputs); ++i) {
-    const DataType dtype = query.output_dtype(i);
-    if (dtype != DT_INVALID) outputs[i].dtype = dtype;
-  }
-  return outputs;
-}
-
-NodeShapes Run(const NodeQuery& query, const OpDef& signature,
-               const ShapeRegistry::ShapeFunction& function) {
-  const std::vector<TensorInfo> blank = BlankOutputs(query, signature);
-  Inputs inputs(query);
-  Symbols symbols;
-  NodeShapes result;
-  do {
-    result.outputs = blank;
-    InferenceContext context(signature, query.attrs, query.producer_version,
-                             symbols, inputs.infos(),
-                             absl::MakeSpan(result.outputs), inputs.requests());
-    function(context);
-    result.status = context.Finish(query.name);
-  } while (result.status.ok() && inputs.Fetch());
-  return result;
-}
-
-}  // namespace
+}  // namespace internal
 
 NodeQuery QueryFor(const NodeDef& def) {
   return {.name = def.name(), .op = def.op(), .attrs = def.attr()};
@@ -133,11 +131,11 @@ NodeShapes InferNode(const NodeQuery& query) {
     return soft_failure(absl::StatusCode::kNotFound, "is not registered");
   }
   if (const shapes::Function builtin = shapes::Table::Get().Find(info.op)) {
-    return Run(query, info.signature, builtin);
+    return internal::NodeDriver(query).Run(info.signature, builtin);
   }
   if (const ShapeRegistry::ShapeFunction* custom =
           query.custom_shapes ? query.custom_shapes->Find(name) : nullptr) {
-    return Run(query, info.signature, *custom);
+    return internal::NodeDriver(query).Run(info.signature, *custom);
   }
   if (info.signature.output_arg().empty()) return {};
   return soft_failure(absl::StatusCode::kUnimplemented,

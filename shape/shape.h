@@ -124,6 +124,9 @@ struct HandleData {
   // Of a list: the shape that it demands of new elements, and their number.
   Shape declared;
   Dim length;
+
+  // The members from here on are private to Graft.
+
   // Of a TensorArray: whether it demands that its elements have one shape.
   bool uniform = false;
   // Tells one variable or TensorArray from another.

@@ -21,17 +21,6 @@ namespace graft {
 // Dims. An operation gives an unknown Dim if it overflows or cannot tell.
 class Symbols {
  public:
-  struct Monomial {
-    int64_t coefficient = 1;
-    Dims atoms;  // Sorted, and repeated for a power.
-  };
-
-  // The size of `axis` of output `port` of the node with this id.
-  static Dim SizeOf(int node, int port, int axis);
-  // Stands for a caller's size while a function's body is inferred.
-  static Dim Parameter(int index);
-  Dim Named(absl::string_view name);
-
   Dim Multiply(Dim a, Dim b);
   Dim Product(absl::Span<const Dim> factors);
   // If one term is a symbol, the caller must know that the sum is a size.
@@ -45,6 +34,18 @@ class Symbols {
   // The size that two compatible sizes broadcast to.
   Dim Broadcast(Dim a, Dim b);
 
+  // The members from here on are private to Graft.
+
+  struct Monomial {
+    int64_t coefficient = 1;
+    Dims atoms;  // Sorted, and repeated for a power.
+  };
+
+  // The size of `axis` of output `port` of the node with this id.
+  static Dim SizeOf(int node, int port, int axis);
+  // Stands for a caller's size while a function's body is inferred.
+  static Dim Parameter(int index);
+  Dim Named(absl::string_view name);
   // `dim` must not be unknown.
   Monomial Factor(Dim dim) const;
   // `symbol` with each of its atoms replaced.

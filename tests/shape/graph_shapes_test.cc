@@ -110,9 +110,8 @@ TEST(GraphShapes, SurvivesEditsWithStableSymbolsAndReferences) {
   EXPECT_EQ(&shapes.info(y), &info);
   EXPECT_TRUE(ProvablyEqual(info.shape, before));
   EXPECT_TRUE(ProvablyEqual(shapes.info(last).shape, before));
-  EXPECT_EQ(shapes.NumElements(before),
+  EXPECT_EQ(shapes.symbols().Product(before.dims()),
             shapes.symbols().Multiply(before[0], 2));
-  EXPECT_FALSE(shapes.NumElements(Shape()));
   Must(view.DeleteNode(view.FindNode("bad")));
   EXPECT_TRUE(shapes.warnings().empty());
   static_assert(sizeof(TensorInfo) <= 128);
