@@ -13,7 +13,7 @@
 
 namespace graft {
 
-// Const, control flow and ops with state have none; see executor.h for those.
+// False for Const, control flow and ops with state, which executor.h runs.
 bool HasKernel(const OpInfo& op, const KernelRegistry* custom = nullptr);
 
 // Inputs may be borrowed or compact. An output may share its elements with an

@@ -1,9 +1,9 @@
 // Test graphs with the expected shapes written beside their nodes.
 //
-//   x: f32[b,?,4]                # A word names a size.
-//   s = Shape(x)  => [3]=[b,?1,4]    # The shape, and the values if there are
-//   any. Split(2, x, num_split=2)  => [b,?1,2] [b,?1,2] MatMul(x, x)  => fails:
-//   must have rank 2
+//   x: f32[b,?,4]                  # A word names a size.
+//   s = Shape(x) => [3]=[b,?1,4]   # The shape, and any values.
+//   Split(2, x, num_split=2) => [b,?1,2] [b,?1,2]
+//   MatMul(x, x) => fails: must have rank 2
 //
 // Otherwise this is tests/support/notation.h. A statement goes on while a
 // parenthesis is open, or if the next line starts with the arrow. Sizes with no
