@@ -61,7 +61,7 @@ Output Rebuild(const std::vector<Node>& region, Rewriter& r,
   return last;
 }
 
-// Whether a tensor that is no scalar enters the region from such an op.
+// Whether a tensor enters the region from such an op.
 bool IsEnteredFrom(const std::vector<Node>& region,
                    std::initializer_list<Op> ops) {
   return std::ranges::any_of(region, [&](Node node) {
@@ -96,6 +96,8 @@ Replacement CancelReshapesAroundRegion(Node reshape, Rewriter& r) {
   const std::vector<Node> region = RegionOf(reshape.input(0), r);
   if (!IsEnteredFrom(region, {kReshape})) return kNoMatch;
   const Shape& inside = r.shape(reshape.input(0));
+  // Rebuild keeps scalars, so nothing would give the result its new shape.
+  if (inside.rank() == 0) return kNoMatch;
   const Shape& outside = r.shape(reshape);
   const bool same_rows =
       inside.rank() > 0 && outside.rank() > 0 &&

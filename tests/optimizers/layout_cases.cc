@@ -365,6 +365,12 @@ std::vector<RewriteCase> LayoutCases() {
       b: f32[?,6]
       fetch y = Reshape(Mul(Reshape(b, [-1, 2, 3]), [1.0, 2, 3]), [-1, 6])
     )"},
+    // For s = [1, 1] the result is a matrix. A random s would not run.
+    {"cancel_reshapes_around_region", R"(
+      x: f32[1]
+      s: i32[?]
+      fetch y = Reshape(Tanh(Reshape(x, i32[0]{})), s)
+    )", kUnchanged, FloatMath::kExact, false},
     {"transpose_into_flag", R"(
       x: f32[2,3]
       z: f32[2,3]
