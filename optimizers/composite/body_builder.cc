@@ -22,6 +22,10 @@ struct Item {
 // Every expression is a list; most have one item.
 using Items = std::vector<Item>;
 
+// Besides the op's inputs. Lists that each hold the last one twice grow
+// exponentially.
+constexpr int64_t kLongestList = 1 << 14;
+
 bool IsList(const OpDef::ArgDef& arg) {
   return !arg.number_attr().empty() || !arg.type_list_attr().empty();
 }
@@ -190,6 +194,10 @@ class BodyBuilder {
         Items all;
         for (const Items& part : operands) {
           all.insert(all.end(), part.begin(), part.end());
+          if (std::ssize(all) >
+              kLongestList + function_.signature().input_arg_size()) {
+            return Invalid("a list has over ", kLongestList, " items");
+          }
         }
         return all;
       }

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "absl/strings/str_cat.h"
 #include "graph/eval/executor.h"
 #include "optimizers/composite/decompose.h"
 #include "tests/support/notation.h"
@@ -33,7 +34,12 @@ TEST(CompositeLibrary, ErrorsNameTheFileAndTheFunction) {
   const auto let = [&](const std::string& statement) {
     return File(unary, "let: \"" + statement + "\"");
   };
+  std::string doubling = "let: 'a0 = x' ";
+  for (int i = 0; i < 40; ++i) {
+    absl::StrAppend(&doubling, "let: 'a", i + 1, " = [a", i, ", a", i, "]' ");
+  }
   const std::pair<std::string, std::string> cases[] = {
+      {File(unary, doubling + "let: 'y = a40[0]'"), "over 16384 items"},
       {File(unary, "lett: 'y = x'"), "lett"},
       {File("Up(x: real) -> ()", ""), "a dtype"},
       {"version: 1 composite { op: 'Up' }", "needs a signature"},
