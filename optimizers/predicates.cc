@@ -23,11 +23,7 @@ class Evaluator {
         context_.EffectOf(node) != Effect::kPure) {
       return std::nullopt;
     }
-    if (node.op() == op::kConst) {
-      absl::StatusOr<Tensor> value =
-          Tensor::Borrow(node.attrs()["value"].tensor());
-      return value.ok() ? std::optional(*value) : std::nullopt;
-    }
+    if (node.op() == op::kConst) return ValueOfConst(node);
     std::vector<Tensor> operands;
     for (const Output input : node.inputs()) {
       std::optional<Tensor> value = ValueOf(input);
@@ -49,6 +45,12 @@ class Evaluator {
 };
 
 }  // namespace
+
+std::optional<Tensor> ValueOfConst(Node node) {
+  if (node.op() != op::kConst) return std::nullopt;
+  absl::StatusOr<Tensor> value = Tensor::Borrow(node.attrs()["value"].tensor());
+  return value.ok() ? std::optional(*value) : std::nullopt;
+}
 
 std::optional<bool> Truth(const Tensor& value) {
   if (value.rank() > 0) return value.num_elements() > 0;

@@ -10,6 +10,9 @@
 
 namespace graft {
 
+// The value of a Const node, which it refers to. None for any other node.
+std::optional<Tensor> ValueOfConst(Node node);
+
 // How If and While read a tensor: a scalar is true unless it is zero or an
 // empty string, and anything else unless it has no elements.
 std::optional<bool> Truth(const Tensor& value);

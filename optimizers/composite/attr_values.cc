@@ -11,6 +11,14 @@
 
 namespace graft::composite {
 
+const OpDef::AttrDef* FindDeclaration(const OpDef& signature,
+                                      absl::string_view name) {
+  for (const OpDef::AttrDef& attr : signature.attr()) {
+    if (attr.name() == name) return &attr;
+  }
+  return nullptr;
+}
+
 std::vector<AttrValue> ItemsOf(const AttrValue& value) {
   if (!value.has_list() && value.value_case() != AttrValue::VALUE_NOT_SET) {
     return {value};

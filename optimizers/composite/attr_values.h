@@ -10,6 +10,10 @@
 
 namespace graft::composite {
 
+// Null if `signature` has no attribute `name`.
+const OpDef::AttrDef* FindDeclaration(const OpDef& signature,
+                                      absl::string_view name);
+
 // The items of a list of strings, numbers, bools or types; else the value.
 std::vector<AttrValue> ItemsOf(const AttrValue& value);
 

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "graph/ops/signature.h"
 #include "graph/status_macros.h"
+#include "optimizers/composite/attr_values.h"
 
 namespace graft::composite {
 namespace {
@@ -98,14 +99,6 @@ std::optional<Tensor> AsVector(const Items& items) {
   }
   return ints.size() == reals.size() ? Tensor::Vector<int64_t>(ints)
                                      : Tensor::Vector<double>(reals);
-}
-
-const OpDef::AttrDef* FindDeclaration(const OpDef& signature,
-                                      absl::string_view name) {
-  for (const OpDef::AttrDef& attr : signature.attr()) {
-    if (attr.name() == name) return &attr;
-  }
-  return nullptr;
 }
 
 class BodyBuilder {

@@ -107,10 +107,8 @@ absl::Status Definition::Read(const Composite& composite) {
 absl::StatusOr<Definition::Test> Definition::ReadTest(
     const std::string& text) const {
   ASSIGN_OR_RETURN(const Condition condition, ParseCondition(text));
-  const auto attr = std::ranges::find_if(signature_.attr(), [&](const auto& a) {
-    return a.name() == condition.attr;
-  });
-  if (attr == signature_.attr().end()) {
+  const OpDef::AttrDef* attr = FindDeclaration(signature_, condition.attr);
+  if (attr == nullptr) {
     return Invalid("there is no attribute '", condition.attr, "' to choose by");
   }
   absl::string_view kind = attr->type();

@@ -55,11 +55,9 @@ Program::Program(const MutableGraphView& graph) : state(graph.library()) {
     reads_by_index |= info.op == op::kGlobalShuffleDataset;
     return IsStage(info);
   };
-  for (const Node node : graph.nodes()) {
-    note(node.info());
-    ForEachCallee(node.def(), graph.library(), [&](const std::string& name) {
-      has_shared_state |= state.OfFunction(name).level >= StateUse::kReads;
-    });
+  for (const Node node : graph.nodes()) note(node.info());
+  for (const std::string& name : CalleesOf(graph)) {
+    has_shared_state |= state.OfFunction(name).level >= StateUse::kReads;
   }
   for (const auto& function : graph.library().functions()) {
     bool has_stages = false;
@@ -75,11 +73,7 @@ Program::Program(const MutableGraphView& graph) : state(graph.library()) {
 void Program::DropRetiredFunctions(const MutableGraphView& graph) const {
   if (retired_functions.empty()) return;
   FunctionLibrary& library = graph.library();
-  std::vector<std::string> roots;
-  for (const Node node : graph.nodes()) {
-    ForEachCallee(node.def(), library,
-                  [&](const std::string& name) { roots.push_back(name); });
-  }
+  std::vector<std::string> roots = CalleesOf(graph);
   for (const auto& function : library.functions()) {
     const std::string& name = function->signature().name();
     if (!retired_functions.contains(name)) roots.push_back(name);

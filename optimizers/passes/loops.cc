@@ -143,10 +143,7 @@ bool FailsAtOnce(const PassContext& context, Node loop_cond) {
     const Node enter = v ? v->enter : tensor.node();
     if (enter.op() != op::kEnter || tensor.port() != 0) return std::nullopt;
     const Node value = enter.input(0).node();
-    if (value.op() != op::kConst || context.IsFed(value)) return std::nullopt;
-    absl::StatusOr<Tensor> result =
-        Tensor::Borrow(value.attrs()["value"].tensor());
-    return result.ok() ? std::optional(*result) : std::nullopt;
+    return context.IsFed(value) ? std::nullopt : ValueOfConst(value);
   };
   return EvaluatePredicate(loop_cond.input(0), context, initial_value) == false;
 }

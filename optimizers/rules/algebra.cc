@@ -78,10 +78,7 @@ Output WithoutNegation(Output tensor, Rewriter& r) {
 
 // x + Neg(y) => x - y;  x - Neg(y) => x + y
 Replacement AddNegation(Node node, Rewriter& r) {
-  const DataType dtype = node.output().dtype();
-  if (!IsFloating(dtype) && dtype != DT_INT32 && dtype != DT_INT64) {
-    return kNoMatch;
-  }
+  if (!CanNegate(node)) return kNoMatch;
   for (const auto& [x, negated] : BothOrders(node)) {
     if (const Output y = WithoutNegation(negated, r)) {
       return r.Add(IsAdd(node) ? kSub : kAddV2, {x, y});

@@ -2,7 +2,9 @@
 #ifndef GRAFT_OPTIMIZERS_RULES_OPERANDS_H_
 #define GRAFT_OPTIMIZERS_RULES_OPERANDS_H_
 
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "optimizers/rewriter.h"
@@ -22,6 +24,10 @@ inline bool IsAdd(Node node) {
 inline bool CanNegate(Output x) {
   return IsFloating(x.dtype()) || x.dtype() == DT_INT32 ||
          x.dtype() == DT_INT64;
+}
+
+inline bool AllAre(const std::optional<Ints>& values, int64_t value) {
+  return values && std::ranges::count(*values, value) == std::ssize(*values);
 }
 
 inline Outputs InputsOf(Node node) {

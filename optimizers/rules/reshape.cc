@@ -39,16 +39,13 @@ Replacement DropShapeNoOp(Node node, Rewriter& r) {
 Replacement DropByOperand(Node node, Rewriter& r) {
   const std::optional<Ints> operand = r.IntsOf(node.input(1));
   if (!operand) return kNoMatch;
-  const auto all = [&](int64_t value) {
-    return std::ranges::count(*operand, value) == std::ssize(*operand);
-  };
   switch (node.op()) {
     case kTile:
-      return all(1) ? Replacement(node.input(0)) : kNoMatch;
+      return AllAre(operand, 1) ? Replacement(node.input(0)) : kNoMatch;
     case kPad:
     case kPadV2:
     case kMirrorPad:
-      return all(0) ? Replacement(node.input(0)) : kNoMatch;
+      return AllAre(operand, 0) ? Replacement(node.input(0)) : kNoMatch;
     default:  // A list of axes.
       return operand->empty() ? Replacement(node.input(0)) : kNoMatch;
   }

@@ -13,10 +13,6 @@ using enum Op;
 // Bounds the operands that one rewrite copies, which keeps chains linear.
 constexpr size_t kLongestMergedConcat = 32;
 
-bool AllAre(const std::optional<Ints>& values, int64_t value) {
-  return values && std::ranges::count(*values, value) == std::ssize(*values);
-}
-
 // Axes are equal as written, or once the rank says what a negative one means.
 bool SameAxis(std::optional<Ints> a, std::optional<Ints> b, int rank) {
   if (!a || !b || a->size() != 1 || b->size() != 1) return false;
