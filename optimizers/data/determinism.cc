@@ -26,7 +26,7 @@ struct Halves {
 std::optional<Halves> Divide(const StageFunction& function) {
   if (function.has_frames) return std::nullopt;
   Halves halves = {.first = function.nodes_with_effects};
-  AddAncestors(function.body, halves.first);
+  AddAncestors(*function.body, halves.first);
   Names seen;
   bool storable = true;
   const auto cross = [&](Output tensor, const std::string& text) {
@@ -44,14 +44,14 @@ std::optional<Halves> Divide(const StageFunction& function) {
   for (const NodeDef& def : function.def.node_def()) {
     if (halves.first.contains(def.name())) continue;
     has_second_part = true;
-    const Node node = function.body.view().FindNode(def.name());
+    const Node node = function.body->view().FindNode(def.name());
     for (int i = 0; i < node.num_inputs(); ++i) {
       cross(node.input(i), def.input(i));
     }
   }
   const ArgDefs& results = function.def.signature().output_arg();
   for (int i = 0; i < results.size(); ++i) {
-    cross(function.body.results()[i].input(0),
+    cross(function.body->results()[i].input(0),
           function.def.ret().at(results[i].name()));
   }
   if (!storable || !has_second_part || halves.crossing.empty()) {

@@ -24,7 +24,7 @@ bool IsMap(Node stage) {
 
 bool IsIdentity(const StageFunction& function) {
   const int components = function.num_components();
-  if (std::ssize(function.body.results()) != components) return false;
+  if (std::ssize(function.body->results()) != components) return false;
   for (int i = 0; i < components; ++i) {
     if (function.ForwardedArg(i) != i) return false;
   }

@@ -129,11 +129,11 @@ absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
   const Attrs attrs = stage.attrs();
   const NameAttrList& reference =
       attrs[attrs.Find("predicate") != nullptr ? "predicate" : "f"].func();
-  ASSIGN_OR_RETURN(FunctionBody body,
-                   FunctionBody::Open(reference, context.graph()));
+  ASSIGN_OR_RETURN(FunctionBody::Shared body,
+                   FunctionBody::Read(reference, context.graph()));
   RETURN_IF_ERROR(
-      InContext(Validate(body.view()), "function '", reference.name(), "'"));
-  ASSIGN_OR_RETURN(FunctionDef def, body.ToFunctionDef());
+      InContext(Validate(body->view()), "function '", reference.name(), "'"));
+  ASSIGN_OR_RETURN(FunctionDef def, body->ToFunctionDef());
   const auto captures =
       stage.inputs().subspan(1, attrs["Targuments"].list().type_size());
   StageFunction function = {.reference = reference,
@@ -143,7 +143,7 @@ absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
   if (const absl::Status fit = CheckFit(stage, function); !fit.ok()) {
     return Invalid("function '", reference.name(), "' ", fit.message());
   }
-  for (const Node node : function.body.view().nodes()) {
+  for (const Node node : function.body->view().nodes()) {
     if (node.op() == op::k_Arg || node.op() == op::k_Retval) continue;
     function.has_frames |= node.traits().control_flow;
     if (context.EffectOf(node) != Effect::kPure) {
@@ -155,15 +155,15 @@ absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
 
 bool StageFunction::NeedsAllComponents() const {
   absl::flat_hash_set<std::string> needed;
-  for (const Node result : body.results()) needed.insert(result.name());
-  AddAncestors(body, needed);
-  return std::all_of(body.args().begin(),
-                     body.args().begin() + num_components(),
+  for (const Node result : body->results()) needed.insert(result.name());
+  AddAncestors(*body, needed);
+  return std::all_of(body->args().begin(),
+                     body->args().begin() + num_components(),
                      [&](Node arg) { return needed.contains(arg.name()); });
 }
 
 int StageFunction::ForwardedArg(int index) const {
-  Node node = InputNode(body.results()[index]);
+  Node node = InputNode(body->results()[index]);
   while (node.op() == op::kIdentity && node.controls().empty()) {
     node = InputNode(node);
   }

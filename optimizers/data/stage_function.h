@@ -65,7 +65,7 @@ struct StageFunction {
 
   NameAttrList reference;
   Outputs captures;
-  FunctionBody body;
+  FunctionBody::Shared body;
   FunctionDef def;  // With attributes bound and lists flattened.
   absl::flat_hash_set<std::string> nodes_with_effects;
   bool has_frames = false;  // Has first-generation control flow.

@@ -125,20 +125,20 @@ class RestoreTracer {
 
   absl::Status Enter(Node call, const NameAttrList& function, Facts& facts,
                      int depth) {
-    ASSIGN_OR_RETURN(const FunctionBody body,
-                     FunctionBody::Open(function, graph_));
-    budget_ -= body.view().num_nodes();
+    ASSIGN_OR_RETURN(const FunctionBody::Shared body,
+                     FunctionBody::Read(function, graph_));
+    budget_ -= body->view().num_nodes();
     if (depth == kMaxCallDepth || budget_ < 0) {
       return Invalid("the calls of the restore op nest too deeply to follow");
     }
-    const std::vector<Node> nodes = body.view().TopologicalOrder();
+    const std::vector<Node> nodes = body->view().TopologicalOrder();
     Facts inside;
-    for (int i = 0; i < std::ssize(body.args()); ++i) {
-      Forward(facts, call.input(i), inside, body.args()[i]);
+    for (int i = 0; i < std::ssize(body->args()); ++i) {
+      Forward(facts, call.input(i), inside, body->args()[i]);
     }
     RETURN_IF_ERROR(Walk(nodes, inside, depth + 1));
-    for (int i = 0; i < std::ssize(body.results()); ++i) {
-      Forward(inside, body.results()[i].input(0), facts, call.output(i));
+    for (int i = 0; i < std::ssize(body->results()); ++i) {
+      Forward(inside, body->results()[i].input(0), facts, call.output(i));
     }
     return absl::OkStatus();
   }
