@@ -35,15 +35,16 @@ class Extensions {
   absl::Status AddRule(Rule rule);
   // The pass runs where OptimizeOptions::passes names it.
   absl::Status AddPass(Pass pass);
-  // Makes the signatures and shapes of composite ops known, as Optimize does
-  // for those of its options. `library` must outlive this object.
-  void AddComposites(const CompositeLibrary& library);
 
   const OpRegistry& ops() const { return ops_; }
   const ShapeRegistry& shape_functions() const { return shape_functions_; }
   const KernelRegistry& kernels() const { return kernels_; }
   const std::vector<Rule>& rules() const { return rules_; }
   const std::vector<Pass>& passes() const { return passes_; }
+
+  // For Optimize; not part of the public interface. Makes the signatures and
+  // shapes of composite ops known. `library` must outlive this object.
+  void AddComposites(const CompositeLibrary& library);
 
  private:
   absl::Status CheckName(const std::string& name) const;

@@ -1,6 +1,5 @@
 #include "optimizers/composite/decomposer.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "graph/effects.h"

@@ -104,8 +104,7 @@ class Branches {
     // An Identity would take deadness from the Merge's control inputs.
     const bool vanishes =
         live.size() == 1 && merge.controls().empty() && !IsRef(live[0].dtype());
-    const bool index_matters =
-        !merge.output(1).uses().empty() || context_.IsPinned(merge);
+    const bool index_matters = !merge.output(1).uses().empty();
     const bool shrinks = std::ssize(live) < merge.num_inputs();
     if (context_.IsPinned(merge) ||
         !(vanishes || (shrinks && !index_matters))) {

@@ -1,7 +1,7 @@
 // Identities of real numbers. Those that regroup are exact for integers, and
 // apply to them in every mode.
 
-#include <algorithm>
+#include <utility>
 
 #include "optimizers/rules/operands.h"
 #include "optimizers/rules/rules.h"

@@ -9,7 +9,6 @@
 #include "optimizers/pass.h"
 #include "optimizers/rules/rules.h"
 #include "optimizers/run.h"
-#include "optimizers/staging.h"
 
 namespace graft {
 namespace {

@@ -1,7 +1,6 @@
 // TensorFlow's fused CPU kernels, which add the bias and apply the activation
 // while each block of the result is still in the cache.
 
-#include <algorithm>
 #include <string>
 
 #include "absl/strings/ascii.h"

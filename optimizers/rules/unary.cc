@@ -1,6 +1,6 @@
 // Identities of unary ops and casts.
 
-#include <algorithm>
+#include <utility>
 
 #include "optimizers/duplicates.h"
 #include "optimizers/rules/operands.h"

@@ -10,6 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "graph/check.h"
 #include "graph/effects.h"
+#include "graph/io/file.h"
 #include "graph/io/saved_model.h"
 #include "graph/status_macros.h"
 #include "optimizers/variables/endpoints.h"
@@ -54,8 +55,8 @@ class Freezer {
                      : options.checkpoint) {}
 
   absl::StatusOr<Frozen> Run() {
-    // Whatever goes by name comes before the endpoints are renamed.
     RETURN_IF_ERROR(Validate(graph_));
+    // These go by name, so they come before the endpoints are renamed.
     RETURN_IF_ERROR(FindLoaderNodes());
     RETURN_IF_ERROR(ChooseEndpoints());
     AnalyseInitializer();
@@ -426,11 +427,11 @@ class Freezer {
     result_.num_tensors = weights_.num_tensors();
     result_.num_bytes = weights_.num_bytes();
     const int64_t bytes = model.graph.ByteSizeLong() + weights_.num_bytes();
-    if (bytes > options_.max_bytes) {
+    if (bytes > kMaxMessageBytes) {
       return absl::ResourceExhaustedError(absl::StrCat(
           "the frozen graph would take ", HumanBytes(bytes), " (", bytes,
           " bytes), but a GraphDef is limited to ",
-          HumanBytes(options_.max_bytes),
+          HumanBytes(kMaxMessageBytes),
           "; choose outputs that need fewer weights, or leave the model as it "
           "is"));
     }

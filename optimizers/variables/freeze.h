@@ -10,7 +10,6 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "graph/io/file.h"
 #include "graph/io/model.h"
 #include "graph/ops/op_registry.h"
 
@@ -30,8 +29,6 @@ struct FreezeOptions {
   // Written variables, lookup tables and assets need a loader that runs an
   // initializer, as a SavedModel's does. Without this, they are an error.
   bool keep_state = false;
-  // A larger result is refused before any weight is read.
-  int64_t max_bytes = kMaxMessageBytes;
   // Called with the name of each tensor that is about to be read.
   std::function<void(absl::string_view)> progress;
 };
@@ -53,7 +50,8 @@ struct Frozen {
 };
 
 // Keeps only what the outputs need, and turns each variable that they only read
-// into a constant.
+// into a constant. A result that is too large for a GraphDef is refused before
+// any weight is read.
 absl::StatusOr<Frozen> Freeze(Model model, const FreezeOptions& options = {});
 
 }  // namespace graft
