@@ -1,13 +1,13 @@
 #include "tools/optimize/constants.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "graph/attrs.h"
 #include "graph/names.h"
@@ -29,6 +29,23 @@ absl::StatusOr<const NodeDef*> FindPlaceholder(absl::string_view name,
   }
   return absl::NotFoundError(absl::StrCat("the graph has no such placeholder",
                                           DidYouMean(name, others)));
+}
+
+// The items of "[[a, b[0]], [c, d]]". Brackets within an item stay.
+Words ListItems(absl::string_view list) {
+  Words items;
+  for (const std::string& word : cli::SplitList(list)) {
+    absl::string_view item = word;
+    while (absl::ConsumePrefix(&item, "[")) {
+      item = absl::StripLeadingAsciiWhitespace(item);
+    }
+    auto excess = std::ranges::count(item, ']') - std::ranges::count(item, '[');
+    while (excess-- > 0 && absl::ConsumeSuffix(&item, "]")) {
+      item = absl::StripTrailingAsciiWhitespace(item);
+    }
+    if (!item.empty()) items.emplace_back(item);
+  }
+  return items;
 }
 
 // The shape in which the placeholder takes `count` elements.
@@ -69,6 +86,26 @@ absl::StatusOr<Tensor> ParseIntegers(const Words& words, DataType dtype,
   return Tensor::FromInts(dtype, std::move(dims), values);
 }
 
+absl::StatusOr<Tensor> ParseFloats(const Words& words, DataType dtype,
+                                   Ints dims) {
+  const DataType real = dtype == DT_COMPLEX64    ? DT_FLOAT
+                        : dtype == DT_COMPLEX128 ? DT_DOUBLE
+                                                 : dtype;
+  std::vector<double> values;
+  for (const std::string& word : words) {
+    double value = 0;
+    if (!absl::SimpleAtod(word, &value)) {
+      return Invalid("'", word, "' is not a number");
+    }
+    if (std::isinf(Tensor::FromDoubles(real, {}, {value}).DoubleAt(0)) &&
+        !absl::StrContains(absl::AsciiStrToLower(word), "inf")) {
+      return Invalid("'", word, "' is too large for ", DTypeName(dtype));
+    }
+    values.push_back(value);
+  }
+  return Tensor::FromDoubles(dtype, std::move(dims), values);
+}
+
 absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
   const Attrs attrs(def.attr());
   const DataType dtype = attrs.Get<DataType>("dtype");
@@ -76,11 +113,15 @@ absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
   const bool is_list = absl::StartsWith(text, "[");
   const bool is_one_string =
       dtype == DT_STRING && !is_list && shape.dim().empty();
-  const Words words =
-      is_one_string
-          ? Words{std::string(text)}
-          : cli::SplitList(absl::StrReplaceAll(text, {{"[", ""}, {"]", ""}}));
+  const Words words = is_one_string ? Words{std::string(text)}
+                      : is_list     ? ListItems(text)
+                                    : cli::SplitList(text);
   if (words.empty() && !is_list) return Invalid("the value is missing");
+  if (is_list && shape.dim().empty() &&
+      absl::StartsWith(absl::StripLeadingAsciiWhitespace(text.substr(1)),
+                       "[")) {
+    return Invalid("a nested list needs a placeholder that declares its sizes");
+  }
   ASSIGN_OR_RETURN(Ints dims, FitShape(shape, std::ssize(words), is_list));
   if (dtype == DT_STRING)
     return Tensor::Of<std::string>(std::move(dims), words);
@@ -90,13 +131,7 @@ absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
   if (!IsFloating(dtype) && !IsComplex(dtype)) {
     return Invalid("a value of type ", DTypeName(dtype), " cannot be given");
   }
-  std::vector<double> values;
-  for (const std::string& word : words) {
-    if (!absl::SimpleAtod(word, &values.emplace_back())) {
-      return Invalid("'", word, "' is not a number");
-    }
-  }
-  return Tensor::FromDoubles(dtype, std::move(dims), values);
+  return ParseFloats(words, dtype, std::move(dims));
 }
 
 }  // namespace

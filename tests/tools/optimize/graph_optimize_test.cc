@@ -262,12 +262,16 @@ TEST_F(GraphOptimizeTest, APipeShowsNoProgress) {
 TEST(ParseConstants, GivesThePlaceholdersTypeAndShape) {
   const GraphDef graph = MakeGraph(
       "flag: bool\n rows: i32[?,2]\n fill: f32[2,2]\n byte: u8[]\n word: "
-      "str[]");
+      "str[]\n words: str[2]\n half: f16");
   const std::pair<const char*, const char*> good[] = {
       {"flag:0 = False", "bool[]{false}"},
       {"rows=[[1, 2], [3, 4]]", "i32[2,2]{1, 2, 3, 4}"},
       {"fill=0.5", "f32[2,2]{0.5}"},
       {"word=a,b=c", "str[]{'a,b=c'}"},
+      {"words=a[0],b", "str[2]{'a[0]', 'b'}"},
+      {"words=[ a[0], b[1] ]", "str[2]{'a[0]', 'b[1]'}"},
+      {"half=[65504, -inf]", "f16[2]{65504, -inf}"},
+      {"half=[]", "f16[0]{}"},
   };
   for (const auto& [text, expected] : good) {
     EXPECT_TRUE(Must(ParseConstants(text, graph)).begin()->second ==
@@ -275,9 +279,15 @@ TEST(ParseConstants, GivesThePlaceholdersTypeAndShape) {
         << text;
   }
   const std::pair<const char*, const char*> bad[] = {
-      {"flag", "NAME=VALUE"},       {"flga=true", "did you mean 'flag'"},
-      {"flag=", "missing"},         {"byte=256", "type uint8"},
-      {"rows=1,2,3", "3 value(s)"}, {"rows=1.5,2", "type int32"},
+      {"flag", "NAME=VALUE"},
+      {"flga=true", "did you mean 'flag'"},
+      {"flag=", "missing"},
+      {"byte=256", "type uint8"},
+      {"rows=1,2,3", "3 value(s)"},
+      {"rows=1.5,2", "type int32"},
+      {"half=70000", "too large for float16"},
+      {"fill=1e999", "too large for float32"},
+      {"half=[[1, 2], [3, 4]]", "nested list"},
   };
   for (const auto& [text, cause] : bad) {
     EXPECT_TRUE(Fails(ParseConstants(text, graph), {"--constant", cause}));
