@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <initializer_list>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -196,6 +198,17 @@ void ParseOptions(OptimizeOptions& options) {
   CheckUsage(CheckOptions(options));
 }
 
+// The files need not exist.
+bool SameFile(const std::string& a, const std::string& b) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code error;
+    const std::filesystem::path full = std::filesystem::weakly_canonical(
+        std::filesystem::absolute(path, error), error);
+    return error ? path : full.string();
+  };
+  return resolved(a) == resolved(b);
+}
+
 void CheckCombinations(const Request& request) {
   if (!request.signature.empty() && !request.options.fetches.empty()) {
     cli::ExitWithUsage("--signature and --fetch both choose the outputs");
@@ -213,7 +226,8 @@ void CheckCombinations(const Request& request) {
     cli::ExitWithUsage("--explain needs standard output for itself");
   }
   if (request.report.empty()) return;
-  if (request.report == request.output || request.report == request.input) {
+  if (SameFile(request.report, request.output) ||
+      SameFile(request.report, request.input)) {
     cli::ExitWithUsage("--report needs a file of its own");
   }
   if (!request.html && !absl::EndsWithIgnoreCase(request.report, ".json") &&
