@@ -15,6 +15,7 @@
 #include "google/protobuf/text_format.h"
 #include "graph/attrs.h"
 #include "graph/canonical_bytes.h"
+#include "graph/names.h"
 #include "graph/normalize.h"
 #include "graph/tensor.h"
 
@@ -297,11 +298,13 @@ std::string Difference::ToString() const {
   const std::string where =
       place.empty() ? "graph" : absl::StrJoin(place, ", ");
   if (field.empty()) {
-    return absl::StrCat(where, ": only in the ", b.empty() ? "first" : "second",
-                        " graph (", a, b, ")");
+    return EscapeNewlines(absl::StrCat(where, ": only in the ",
+                                       b.empty() ? "first" : "second",
+                                       " graph (", a, b, ")"));
   }
-  return absl::StrCat(where, ": ", field, ": ", a.empty() ? "(none)" : a,
-                      " vs ", b.empty() ? "(none)" : b);
+  return EscapeNewlines(absl::StrCat(where, ": ", field, ": ",
+                                     a.empty() ? "(none)" : a, " vs ",
+                                     b.empty() ? "(none)" : b));
 }
 
 std::ostream& operator<<(std::ostream& out, const Difference& difference) {

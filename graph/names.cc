@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
 namespace graft {
@@ -81,6 +82,10 @@ std::string DidYouMean(absl::string_view name,
                     found[i].second, "'");
   }
   return text.empty() ? text : text + "?";
+}
+
+std::string EscapeNewlines(absl::string_view text) {
+  return absl::StrReplaceAll(text, {{"\n", "\\n"}});
 }
 
 }  // namespace graft

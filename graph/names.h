@@ -32,6 +32,9 @@ std::string UniqueName(absl::string_view prefix, int64_t first, int64_t& next,
 std::string DidYouMean(absl::string_view name,
                        absl::Span<const absl::string_view> candidates);
 
+// For a line that quotes names from a file: a newline becomes "\n".
+std::string EscapeNewlines(absl::string_view text);
+
 }  // namespace graft
 
 #endif  // GRAFT_GRAPH_NAMES_H_

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
 #include "graph/dtype.h"
+#include "graph/names.h"
 #include "shape/shape.h"
 #include "shape/symbols.h"
 #include "tools/cli.h"
@@ -15,7 +15,7 @@ namespace graft {
 
 // A name from the file, safe on one line of a terminal.
 inline std::string OneLine(absl::string_view text) {
-  return absl::StrReplaceAll(cli::Printable(text), {{"\n", "\\n"}});
+  return EscapeNewlines(cli::Printable(text));
 }
 
 // "float32[batch,3]"; "float32[...]" if the rank is unknown.

@@ -1,12 +1,11 @@
 #include "graph/io/model_summary.h"
 
-#include <utility>
-
 #include "absl/strings/str_join.h"
 #include "graph/io/checkpoint.h"
 #include "graph/io/file.h"
 #include "graph/io/model.h"
 #include "graph/io/saved_model.h"
+#include "graph/names.h"
 #include "graph/status_macros.h"
 
 namespace graft {
@@ -52,7 +51,7 @@ std::string Describe(const Value& value) {
                     "]");
   }
   if (!value.tensor.empty()) absl::StrAppend(&text, " (", value.tensor, ")");
-  return text + "\n";
+  return text;
 }
 
 }  // namespace
@@ -82,32 +81,28 @@ ModelSummary SummarizeModels(absl::Span<const Model> models) {
 
 std::string FormatSummary(const ModelSummary& summary) {
   std::string text;
+  const auto line = [&](absl::string_view label, const absl::AlphaNum& rest) {
+    absl::StrAppend(&text, label, EscapeNewlines(rest.Piece()), "\n");
+  };
   for (const ModelSummary::Graph& graph : summary.graphs) {
-    if (!graph.tags.empty()) {
-      absl::StrAppend(&text, "Tags: ", absl::StrJoin(graph.tags, ","), "\n");
-    }
+    if (!graph.tags.empty()) line("Tags: ", absl::StrJoin(graph.tags, ","));
     for (const ModelSummary::Signature& signature : graph.signatures) {
-      absl::StrAppend(&text, "  Signature ", signature.key, "\n");
+      line("  Signature ", signature.key);
       for (const Value& input : signature.inputs) {
-        absl::StrAppend(&text, "    input  ", Describe(input));
+        line("    input  ", Describe(input));
       }
       for (const Value& output : signature.outputs) {
-        absl::StrAppend(&text, "    output ", Describe(output));
+        line("    output ", Describe(output));
       }
     }
-    for (const std::string& asset : graph.assets) {
-      absl::StrAppend(&text, "  Asset ", asset, "\n");
-    }
+    for (const std::string& asset : graph.assets) line("  Asset ", asset);
   }
-  if (!summary.variables.empty()) {
-    absl::StrAppend(&text, "Variables: ", summary.variables.size(), "\n");
-  }
+  if (!summary.variables.empty()) line("Variables: ", summary.variables.size());
   for (const Value& variable : summary.variables) {
-    absl::StrAppend(&text, "  ", Describe(variable));
+    line("  ", Describe(variable));
   }
   if (!summary.checkpoint_problem.empty()) {
-    absl::StrAppend(&text, "The variables cannot be listed: ",
-                    summary.checkpoint_problem, "\n");
+    line("The variables cannot be listed: ", summary.checkpoint_problem);
   }
   return text;
 }

@@ -10,6 +10,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "graph/io/file.h"
+#include "graph/names.h"
 
 namespace graft {
 namespace {
@@ -58,7 +59,7 @@ std::string SizeTable(const Report& report, int64_t bytes_before,
                       int64_t bytes_after) {
   std::string text = Row("", "before", "after");
   for (const Count& count : MostChanged(report)) {
-    text += Row("  " + count.op, count.before, count.after);
+    text += Row("  " + EscapeNewlines(count.op), count.before, count.after);
   }
   text += Row("nodes", report.before.nodes, report.after.nodes);
   if (report.before.functions + report.after.functions > 0) {
@@ -73,7 +74,7 @@ std::string ShortList(absl::Span<const std::string> names) {
   if (names.size() > kShown) {
     absl::StrAppend(&text, " and ", names.size() - kShown, " more");
   }
-  return text;
+  return EscapeNewlines(text);
 }
 
 std::string PassTable(absl::Span<const PassListing> passes) {

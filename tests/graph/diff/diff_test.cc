@@ -103,6 +103,8 @@ TEST(Diff, NamesTheNodeAndTheField) {
       {NodeWith("", "Relu"), NodeWith("", "Tanh"), "node 'n': op: Relu vs Tanh"},
       {NodeWith("input: ['a', 'b']"), NodeWith("input: ['b', 'a']"), "node 'n': input 0: a vs b\nnode 'n': input 1: b vs a"},
       {NodeWith("input: 'a:1:0'"), NodeWith("input: 'a:1'"), "node 'n': input 0: a:1:0 vs a:1"},
+      {R"(node { name: 'a\nb' op: 'X' })", "", R"(node 'a\nb': only in the first graph (op X))"},
+      {NodeWith(R"(device: 'a\nb')"), NodeWith(""), R"(node 'n': device: a\nb vs (none))"},
       {NodeWith("input: '^a'"), NodeWith(""), "node 'n': control inputs: ^a vs (none)"},
       {NodeWith(""), NodeWith("device: '/gpu:0'"), "node 'n': device: (none) vs /gpu:0"},
       {NodeWith("experimental_type { type_id: TFT_ANY }"), NodeWith(""), "node 'n': full type: type_id: TFT_ANY vs (none)"},

@@ -187,5 +187,10 @@ TEST(SummarizeModels, ListsTagsSignaturesAndVariables) {
             "  w: float32[2,3]\n");
 }
 
+TEST(FormatSummary, KeepsANameOnItsLine) {
+  EXPECT_EQ(FormatSummary({.graphs = {{.assets = {"a\nb"}}}}),
+            "  Asset a\\nb\n");
+}
+
 }  // namespace
 }  // namespace graft

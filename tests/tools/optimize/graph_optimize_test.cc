@@ -177,6 +177,16 @@ TEST_F(GraphOptimizeTest, AFailureLeavesTheOutputWhole) {
   }
 }
 
+TEST_F(GraphOptimizeTest, KeepsANameOnItsLine) {
+  Must(WriteFile(box_.Path("odd.pbtxt"), R"(
+      node { name: 'a\nb' op: 'X\nY' }
+      node { name: 'k' op: 'NoOp' })"));
+  EXPECT_THAT(Succeed("odd.pbtxt --output=o.pb"),
+              HasSubstr("outputs: a\\nb, k\n"));
+  EXPECT_THAT(Succeed("odd.pbtxt --output=o.pb --fetch=k"),
+              HasSubstr("\n  X\\nY "));
+}
+
 TEST_F(GraphOptimizeTest, DescribesItself) {
   EXPECT_THAT(
       box_.Run("--help").out,
