@@ -76,6 +76,7 @@ std::string DidYouMean(absl::string_view name,
     }
   }
   std::ranges::sort(found);
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   std::string text;
   for (size_t i = 0; i < std::min(found.size(), kShown); ++i) {
     absl::StrAppend(&text, i == 0 ? "; did you mean '" : " or '",

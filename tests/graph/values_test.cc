@@ -236,6 +236,7 @@ TEST(Names, SuggestNearOnes) {
   EXPECT_EQ(DidYouMean("logit", {"model/logit", "Logits", "weights"}),
             "; did you mean 'Logits' or 'model/logit'?");
   EXPECT_EQ(DidYouMean("logit", {"weights"}), "");
+  EXPECT_EQ(DidYouMean("sun", {"sum", "sum"}), "; did you mean 'sum'?");
 }
 
 TEST(OpTable, EveryEntryParsesAndIsFound) {
