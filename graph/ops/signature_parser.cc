@@ -14,8 +14,8 @@
 namespace graft {
 namespace {
 
-// After the first error nothing more is consumed, so that the grammar's
-// functions need not check each step.
+// After the first error no token is accepted, so every loop ends and the
+// grammar's functions need not check each step.
 class Parser {
  public:
   explicit Parser(absl::string_view text) : rest_(text) {}
@@ -123,7 +123,10 @@ class Parser {
   }
 
   void Message(google::protobuf::Message& message) {
-    Require(google::protobuf::TextFormat::ParseFromString(String(), &message),
+    constexpr int kMaxNesting = 100;  // As in a file. The default is no limit.
+    google::protobuf::TextFormat::Parser parser;
+    parser.SetRecursionLimit(kMaxNesting);
+    Require(parser.ParseFromString(String(), &message),
             "a message in text format");
   }
 

@@ -315,6 +315,12 @@ TEST(Signature, SaysWhatItExpected) {
   EXPECT_TRUE(Fails(ParseAttrValue("list(int)", "[1, x]"), {"an integer"}));
 }
 
+TEST(Signature, RefusesAValueThatIsNestedTooDeeply) {
+  std::string text = "'";
+  for (int i = 0; i < 100000; ++i) text += "attr { value { func { ";
+  EXPECT_TRUE(Fails(ParseAttrValue("func", text + "'"), {"text format"}));
+}
+
 TEST(OpRegistry, InfersTraitsAndRefusesBadOps) {
   OpRegistry registry;
   const auto add = [&](const char* text, std::optional<Traits> traits = {}) {
