@@ -5,6 +5,7 @@
 #include <climits>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "graph/status_macros.h"
@@ -42,9 +43,48 @@ class Context {
   mlir::MLIRContext context_{mlir::MLIRContext::Threading::DISABLED};
 };
 
-// MLIR's parser recurses once for each open bracket, without a limit.
+// How deeply values nest once the aliases in them, "#name = ...", are expanded.
+// A definition counts until the next one or its first use, which errs upwards.
+class AliasDepths {
+ public:
+  // These take the number of open brackets.
+  void NoteBracket(int depth) { deepest_ = std::max(deepest_, depth); }
+
+  // `text` starts with '#' or '!'.
+  void NoteName(absl::string_view text, int depth) {
+    size_t size = 1;
+    while (size < text.size() && (absl::ascii_isalnum(text[size]) ||
+                                  absl::StrContains("_$.-", text[size]))) {
+      ++size;
+    }
+    const absl::string_view name = text.substr(0, size);
+    const bool defines =
+        depth == 0 &&
+        absl::StartsWith(absl::StripLeadingAsciiWhitespace(text.substr(size)),
+                         "=");
+    if (defines || name == open_) depths_[std::exchange(open_, "")] = deepest_;
+    if (defines) {
+      open_ = name;
+      deepest_ = 0;
+    } else if (const auto alias = depths_.find(name); alias != depths_.end()) {
+      NoteBracket(depth + alias->second);
+    }
+  }
+
+  int deepest() const { return deepest_; }
+
+ private:
+  absl::flat_hash_map<absl::string_view, int> depths_;
+  absl::string_view open_;
+  int deepest_ = 0;  // Since the last definition began.
+};
+
+// Reading a value recurses once for each level of it, and MLIR has no limit.
 absl::Status CheckNesting(absl::string_view text, absl::string_view source) {
   constexpr int kDeepest = 512;  // Above the highest rank of a tensor.
+  // The locations of a call stack form a chain of aliases.
+  constexpr int kDeepestWithAliases = 2048;
+  AliasDepths aliases;
   int depth = 0;
   size_t line = 1, line_start = 0;
   bool quoted = false, comment = false;
@@ -67,8 +107,12 @@ absl::Status CheckNesting(absl::string_view text, absl::string_view source) {
       ++i;
     } else if (c == ')' || c == ']' || c == '}' || c == '>') {
       depth = std::max(depth - 1, 0);
-    } else if ((c == '(' || c == '[' || c == '{' || c == '<') &&
-               ++depth > kDeepest) {
+    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
+      aliases.NoteBracket(++depth);
+    } else if (c == '#' || c == '!') {
+      aliases.NoteName(text.substr(i), depth);
+    }
+    if (depth > kDeepest || aliases.deepest() > kDeepestWithAliases) {
       return Invalid(source, ":", line, ":", i - line_start + 1,
                      ": brackets are nested too deeply");
     }

@@ -325,6 +325,23 @@ TEST(FromMlirText, GivesTheLineAndColumnOfAnError) {
   }
 }
 
+TEST(FromMlirText, CountsTheNestingInAliases) {
+  std::string chain = "#a0 = [7]\n";
+  std::string users;
+  for (int i = 0; i < 3000; ++i) {
+    absl::StrAppend(&users, "%c", i, " = A name(\"n", i, "\") {v = #a0}\n");
+  }
+  const GraphDef graph = Must(FromMlirText(chain + InGraph(users), "f"));
+  EXPECT_EQ(graph.node(2999).attr().at("v").list().i(0), 7);
+
+  for (int i = 0; i < 100000; ++i) {
+    absl::StrAppend(&chain, "#a", i + 1, " = [#a", i, "]\n");
+  }
+  EXPECT_TRUE(Fails(
+      FromMlirText(chain + InGraph("%c = A name(\"a\") {v = #a100000}"), "f"),
+      {"f:2049:", "nested too deeply"}));
+}
+
 TEST(FromMlirText, NamesTheResultsOfCustomOps) {
   OpRegistry ops;
   Must(ops.Register(FromText<OpDef>(
