@@ -89,6 +89,7 @@ void NormalizeTensor(TensorProto& proto) {
   NormalizeBits(*tensor);
   TensorProto canonical = Repacked(*tensor).ToProto();
   CopyUnknownFields(proto, canonical);
+  CopyUnknownFields(proto.tensor_shape(), *canonical.mutable_tensor_shape());
   proto = std::move(canonical);
 }
 
@@ -195,8 +196,8 @@ void NormalizeFunction(FunctionDef& function, SignatureIndex& signatures) {
   auto& arguments = *function.mutable_arg_attr();
   for (auto entry = arguments.begin(); entry != arguments.end();) {
     NormalizeValues(*entry->second.mutable_attr());
-    entry = entry->second.attr().empty() ? arguments.erase(entry)
-                                         : std::next(entry);
+    entry = entry->second.ByteSizeLong() == 0 ? arguments.erase(entry)
+                                              : std::next(entry);
   }
 }
 

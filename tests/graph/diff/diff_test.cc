@@ -141,6 +141,22 @@ TEST(Diff, SeesFieldsThatTheSchemaLacks) {
   EXPECT_EQ(Lines(plain, newer), "node 'n': unknown fields: (none) vs 31: 5");
 }
 
+TEST(Diff, SeesSuchFieldsInArgumentsAndInTheShapesOfTensors) {
+  const GraphDef plain = Graph(Vector("INT32", 1, "") + Function(""));
+  GraphDef newer = plain;
+  FunctionDef& function = *newer.mutable_library()->mutable_function(0);
+  ASSERT_TRUE(
+      (*function.mutable_arg_attr())[0].MergeFromString("\xF8\x01\x05"));
+  EXPECT_EQ(Lines(plain, newer),
+            "function 'f': argument 0 unknown fields: (none) vs 31: 5");
+
+  newer = plain;
+  AttrValue& value = newer.mutable_node(0)->mutable_attr()->at("v");
+  ASSERT_TRUE(value.mutable_tensor()->mutable_tensor_shape()->MergeFromString(
+      "\xF8\x01\x05"));
+  EXPECT_TRUE(absl::StrContains(Lines(plain, newer), "31: 5"));
+}
+
 TEST(Diff, TakesDefaultsFromCustomOps) {
   OpRegistry ops;
   Must(ops.Register(FromText<OpDef>(
