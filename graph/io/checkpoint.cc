@@ -10,7 +10,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "graph/io/crc32c.h"
 #include "graph/io/file.h"
 #include "graph/io/table.h"
@@ -154,12 +153,7 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& path) {
                    "again");
   }
   RETURN_IF_ERROR(index.status());
-  return FromIndex(index->bytes(), std::move(prefix));
-}
-
-absl::StatusOr<Checkpoint> Checkpoint::FromIndex(absl::string_view index,
-                                                 std::string prefix) {
-  absl::StatusOr<Table> table = ParseTable(index);
+  absl::StatusOr<Table> table = ParseTable(index->bytes());
   if (!table.ok()) {
     return absl::DataLossError(
         absl::StrCat(prefix, ".index: the checkpoint's index is truncated or ",

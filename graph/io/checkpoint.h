@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 #include "graph/tensor.h"
 
 namespace graft {
@@ -38,10 +37,6 @@ class Checkpoint {
   // `path` is the prefix, one of the checkpoint's files, a SavedModel, or a
   // training folder, whose `checkpoint` file names the latest.
   static absl::StatusOr<Checkpoint> Open(const std::string& path);
-
-  // From the contents of PREFIX.index.
-  static absl::StatusOr<Checkpoint> FromIndex(absl::string_view index,
-                                              std::string prefix);
 
   const std::string& prefix() const { return prefix_; }
 

@@ -78,8 +78,8 @@ void FuzzCheckpoint(absl::string_view bytes) {
   const char* name = std::array{"numbers", "words", "parts"}[bytes.size() % 3];
   const bool is_entry = writer.entry(name).MergeFromString(std::string(bytes));
   const std::string prefix = writer.Write(folder, "model");
-  ReadEverything(is_entry ? Checkpoint::Open(prefix)
-                          : Checkpoint::FromIndex(bytes, prefix));
+  if (!is_entry) folder.Put("model.index", std::string(bytes));
+  ReadEverything(Checkpoint::Open(prefix));
 }
 
 void FuzzComposites(absl::string_view bytes) {

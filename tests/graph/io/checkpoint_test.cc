@@ -63,13 +63,16 @@ TEST(Checkpoint, ReadsWhatTensorFlowWrote) {
 
 TEST(Checkpoint, NoDamageToTheIndexGoesUnnoticed) {
   const std::string index = absl::HexStringToBytes(kTensorFlowIndex);
+  const ScratchFolder folder;
+  const auto open = [&](const std::string& bytes) {
+    return Checkpoint::Open(folder.Put("m.index", bytes));
+  };
   for (size_t i = 0; i < index.size(); ++i) {
-    EXPECT_TRUE(
-        Fails(Checkpoint::FromIndex(index.substr(0, i), "m"), {"m.index"}));
+    EXPECT_TRUE(Fails(open(index.substr(0, i)), {"m.index"}));
     std::string damaged = index;
     damaged[i] ^= '\xFF';
     // Some bytes are padding, or in a block that is never read.
-    const auto checkpoint = Checkpoint::FromIndex(damaged, "m");
+    const auto checkpoint = open(damaged);
     if (!checkpoint.ok()) continue;
     EXPECT_THAT(checkpoint->Names(), ElementsAre("p", "s")) << i;
     EXPECT_EQ(Must(checkpoint->Describe({"p"})).bytes, 140) << i;
