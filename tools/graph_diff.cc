@@ -8,11 +8,11 @@
 #include "gflags/gflags.h"
 #include "graph/diff.h"
 #include "graph/eval/verify.h"
-#include "graph/input_shape.h"
 #include "graph/io/graph_file.h"
 #include "tools/cli.h"
 #include "tools/differences.h"
 #include "tools/op_defs.h"
+#include "tools/shapes_flag.h"
 
 DEFINE_uint64(max_differences, 100,
               "N: how many differences to list; 0 for all.");
@@ -44,8 +44,8 @@ constexpr cli::Program kProgram = {
         "Order, default attributes, debug info and tensor encodings do not "
         "count.\n",
     .examples =
-        "graph_diff before.pb after.pbtxt\n"
-        "graph_diff before.pb after.pb --run --fetch=y "
+        "  graph_diff before.pb after.pbtxt\n"
+        "  graph_diff before.pb after.pb --run --fetch=y "
         "--sample_shape=x=1,28,28\n",
     .min_inputs = 2,
     .max_inputs = 2,
@@ -65,14 +65,11 @@ VerifyOptions RunOptionsFromFlags() {
     if (!FLAGS_run && cli::IsSet(flag))
       cli::ExitWithUsage(absl::StrCat("--", flag, " needs --run"));
   }
-  auto shapes = ParseInputShapes(FLAGS_sample_shape);
-  if (!shapes.ok())
-    cli::ExitWithUsage(
-        absl::StrCat("--sample_shape: ", shapes.status().message()));
-  return {.fetches = cli::SplitList(FLAGS_fetch),
-          .feeds = cli::SplitList(FLAGS_feed),
-          .sample_shapes = *std::move(shapes),
-          .seed = FLAGS_seed};
+  return {
+      .fetches = cli::SplitList(FLAGS_fetch),
+      .feeds = cli::SplitList(FLAGS_feed),
+      .sample_shapes = cli::ParseShapesFlag("sample_shape", FLAGS_sample_shape),
+      .seed = FLAGS_seed};
 }
 
 int CompareResults(const GraphDef& a, const GraphDef& b,

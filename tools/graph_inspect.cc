@@ -11,6 +11,7 @@
 #include "tools/cli.h"
 #include "tools/inspect/inspection.h"
 #include "tools/op_defs.h"
+#include "tools/shapes_flag.h"
 
 DEFINE_string(fetch, "",
               "TENSORS: the outputs, with commas. Default: a guess.");
@@ -38,9 +39,9 @@ constexpr cli::Program kProgram = {
         "Summarizes a GraphDef, a MetaGraphDef or a SavedModel: its inputs,\n"
         "outputs, ops and parameters, and the shapes of its tensors.\n",
     .examples =
-        "graph_inspect model.pb\n"
-        "graph_inspect model.pb --shapes --input_shape='x=batch,224,224,3'\n"
-        "graph_inspect model.pb --dot | dot -Tsvg > model.svg\n",
+        "  graph_inspect model.pb\n"
+        "  graph_inspect model.pb --shapes --input_shape='x=batch,224,224,3'\n"
+        "  graph_inspect model.pb --dot | dot -Tsvg > model.svg\n",
 };
 
 constexpr size_t kMaxWarnings = 20;
@@ -110,10 +111,6 @@ int main(int argc, char** argv) {
   const std::vector<std::string> inputs =
       cli::Start(graft::kProgram, argc, argv);
   if (FLAGS_json && FLAGS_dot) cli::ExitWithUsage("choose --json or --dot");
-  auto shapes = graft::ParseInputShapes(FLAGS_input_shape);
-  if (!shapes.ok()) {
-    cli::ExitWithUsage(
-        absl::StrCat("--input_shape: ", shapes.status().message()));
-  }
-  cli::Exit(graft::Run(inputs[0], *std::move(shapes)));
+  cli::Exit(graft::Run(inputs[0],
+                       cli::ParseShapesFlag("input_shape", FLAGS_input_shape)));
 }

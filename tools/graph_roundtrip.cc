@@ -32,9 +32,9 @@ constexpr cli::Program kProgram = {
         "changes it.\n"
         "An INPUT is a GraphDef, a MetaGraphDef, a SavedModel or tfg text.\n",
     .examples =
-        "graph_roundtrip models/*.pb\n"
-        "graph_roundtrip model.pb --output=model.mlir\n"
-        "graph_roundtrip model.mlir --output=model.pb\n",
+        "  graph_roundtrip models/*.pb\n"
+        "  graph_roundtrip model.pb --output=model.mlir\n"
+        "  graph_roundtrip model.mlir --output=model.pb\n",
     .max_inputs = std::numeric_limits<int>::max(),
 };
 

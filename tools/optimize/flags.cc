@@ -12,11 +12,11 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "gflags/gflags.h"
-#include "graph/input_shape.h"
 #include "graph/io/file.h"
 #include "optimizers/optimize.h"
 #include "tools/cli.h"
 #include "tools/report/terminal.h"
+#include "tools/shapes_flag.h"
 
 DEFINE_string(output, "",
               "FILE: Where to write the result: FILE.pb is binary, FILE.pbtxt "
@@ -171,16 +171,10 @@ std::string CompositeFolder() {
              : fallback;
 }
 
-std::vector<InputShape> ParseShapes(absl::string_view text) {
-  absl::StatusOr<std::vector<InputShape>> shapes = ParseInputShapes(text);
-  CheckUsage(shapes.status());
-  return *std::move(shapes);
-}
-
 void ParseOptions(OptimizeOptions& options) {
   options.fetches = cli::SplitList(FLAGS_fetch);
   options.feeds = cli::SplitList(FLAGS_feed);
-  options.input_shapes = ParseShapes(FLAGS_input_shape);
+  options.input_shapes = cli::ParseShapesFlag("input_shape", FLAGS_input_shape);
   options.float_math = Choose<FloatMath>("float_math", FLAGS_float_math,
                                          {{"exact", FloatMath::kExact},
                                           {"inference", FloatMath::kInference},
@@ -245,20 +239,21 @@ Request ParseRequest(int argc, char** argv) {
     cli::ExitWithUsage(absl::StrCat("the input is missing; usage: ",
                                     kProgram.name, " ", kProgram.arguments));
   }
-  Request request = {.input = inputs[0],
-                     .output = FLAGS_output,
-                     .format = OutputFormat(),
-                     .report = FLAGS_report,
-                     .html = absl::EndsWithIgnoreCase(FLAGS_report, ".html"),
-                     .explain = FLAGS_explain,
-                     .verify = FLAGS_verify,
-                     .sample_shapes = ParseShapes(FLAGS_sample_shape),
-                     .tags = cli::SplitList(FLAGS_tags),
-                     .signature = FLAGS_signature,
-                     .checkpoint = FLAGS_checkpoint,
-                     .op_defs = FLAGS_op_defs,
-                     .composite_folder = CompositeFolder(),
-                     .constants = FLAGS_constant};
+  Request request = {
+      .input = inputs[0],
+      .output = FLAGS_output,
+      .format = OutputFormat(),
+      .report = FLAGS_report,
+      .html = absl::EndsWithIgnoreCase(FLAGS_report, ".html"),
+      .explain = FLAGS_explain,
+      .verify = FLAGS_verify,
+      .sample_shapes = cli::ParseShapesFlag("sample_shape", FLAGS_sample_shape),
+      .tags = cli::SplitList(FLAGS_tags),
+      .signature = FLAGS_signature,
+      .checkpoint = FLAGS_checkpoint,
+      .op_defs = FLAGS_op_defs,
+      .composite_folder = CompositeFolder(),
+      .constants = FLAGS_constant};
   ParsePasses(request);
   ParseOptions(request.options);
   CheckCombinations(request);
