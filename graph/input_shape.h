@@ -24,7 +24,8 @@ struct InputShape {
 };
 
 // Parses "x=1,224,224,3;y:0=batch,?;z=". A size is a number, a word that names
-// an open size, or `?` or -1 for one with no name. No sizes make a scalar.
+// an open size, or `?`, `None` or -1 for one with no name. No sizes make a
+// scalar.
 absl::StatusOr<std::vector<InputShape>> ParseInputShapes(
     absl::string_view text);
 

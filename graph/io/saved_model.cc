@@ -8,7 +8,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "graph/io/file.h"
-#include "graph/io/graph_file.h"
 #include "graph/io/message_file.h"
 #include "graph/status_macros.h"
 
@@ -17,6 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr char kDefaultTag[] = "serve";
 constexpr char kInitSignature[] = "__saved_model_init_op";
 constexpr char kMainOpCollection[] = "saved_model_main_op";
 

@@ -6,14 +6,12 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 #include "graph/io/model.h"
 #include "proto/meta_graph.pb.h"
 
 namespace graft {
 
 inline constexpr char kDefaultSignature[] = "serving_default";
-inline constexpr char kDefaultTag[] = "serve";
 
 std::string CheckpointPrefix(const Model& model);
 

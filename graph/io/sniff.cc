@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cwchar>
 #include <locale>
-#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"

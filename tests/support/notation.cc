@@ -1,7 +1,6 @@
 #include "tests/support/notation.h"
 
 #include <map>
-#include <stdexcept>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"

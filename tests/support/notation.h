@@ -1,12 +1,14 @@
 // A compact notation for the graphs of tests, one statement a line:
 //
-//   x: f32[2,?,4]                     # A placeholder. `f32` alone has any
-//   rank. c = f32[2]{1, 2.5}                # A constant; the last value
-//   repeats. a = Transpose(x, [1,2,0]) ^c @/cpu:0 s = Split(0, Neg(a),
-//   num_split=2) # Calls nest, and literals are constants. fetch y = MatMul(s,
-//   s:1, transpose_a=true) feed h = Relu(y) func twice(v: f32, n: i32) {
+//   x: f32[2,?,4]       # A placeholder. `f32` alone has any rank.
+//   c = f32[2]{1, 2.5}  # A constant; the last value repeats.
+//   a = Transpose(x, [1,2,0]) ^c @/cpu:0
+//   s = Split(0, Neg(a), num_split=2)  # Calls nest; literals are constants.
+//   fetch y = MatMul(s, s:1, transpose_a=true)
+//   feed h = Relu(y)
+//   func twice(v: f32, n: i32) {
 //     w = AddV2(v, v)
-//     return w, n ^w                  # Results, then control outputs.
+//     return w, n ^w  # Results, then control outputs.
 //   }
 //   z = twice(y, 3)
 //

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <stdexcept>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -11,15 +10,10 @@
 #include "graph/eval/verify.h"
 #include "graph/function_body.h"
 #include "gtest/gtest.h"
+#include "tests/support/outcome.h"
 
 namespace graft {
 namespace {
-
-template <typename T>
-T OrThrow(absl::StatusOr<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().ToString());
-  return *std::move(result);
-}
 
 // Numbers nodes in the order that a walk from the roots finds them.
 class Outliner {
@@ -29,7 +23,7 @@ class Outliner {
   std::string Of(Node node) {
     // Equal constants need not be shared, so they are written in place.
     if (node.op() == op::kConst) {
-      return OrThrow(Tensor::Borrow(node.attrs()["value"].tensor()))
+      return Must(Tensor::Borrow(node.attrs()["value"].tensor()))
                  .DebugString() +
              Controls(node);
     }
@@ -70,7 +64,7 @@ class Outliner {
   }
 
   std::string Function(const NameAttrList& function) const {
-    const FunctionBody body = OrThrow(FunctionBody::Open(function, graph_));
+    const FunctionBody body = Must(FunctionBody::Open(function, graph_));
     Outliner inner(body.view());
     std::string text = absl::StrCat("{", body.args().size(), " args:");
     for (const Node result : body.results()) {
@@ -112,7 +106,7 @@ OptimizeOptions Alone(const std::string& name) {
 
 std::string Outline(const GraphDef& graph,
                     const std::vector<std::string>& fetches) {
-  const MutableGraphView view = OrThrow(MutableGraphView::Borrow(graph));
+  const MutableGraphView view = Must(MutableGraphView::Borrow(graph));
   Outliner outliner(view);
   std::string text;
   for (const std::string& fetch : fetches) {
@@ -128,7 +122,7 @@ Optimized OptimizeText(absl::string_view text, OptimizeOptions options) {
   options.fetches = test.fetches;
   options.feeds = test.feeds;
   options.check_invariants = true;
-  return OrThrow(Optimize(std::move(test.graph), options));
+  return Must(Optimize(std::move(test.graph), options));
 }
 
 void ExpectSameResults(const TestGraph& original, const GraphDef& optimized) {
@@ -171,7 +165,7 @@ void ExpectRewrite(const RewriteCase& test) {
     ExpectSameResults(original, result.graph);
     ExpectSameResults(original, once.graph);
   }
-  const Optimized twice = OrThrow(Optimize(once.graph, all));
+  const Optimized twice = Must(Optimize(once.graph, all));
   EXPECT_EQ(twice.report.rewrites, 0);
   EXPECT_TRUE(Diff(once.graph, twice.graph).empty());
 }

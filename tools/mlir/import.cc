@@ -1,9 +1,7 @@
 // Builds a module from a GraphDef: its library here, its nodes in import_nodes.
 
-#include <algorithm>
 #include <map>
 #include <set>
-#include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"

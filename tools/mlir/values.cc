@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "google/protobuf/io/tokenizer.h"
 #include "google/protobuf/text_format.h"
+#include "graph/io/text_parser.h"
 #include "graph/repack.h"
 #include "graph/status_macros.h"
 #include "llvm/ADT/APSInt.h"
@@ -89,16 +89,9 @@ absl::Status ExportElements(DenseElementsAttr head, mlir::Type type,
 }
 
 absl::Status ExportOpaque(TensorProtoAttr attr, TensorProto& proto) {
-  // Without a collector, protobuf logs its errors.
-  struct Silent : google::protobuf::io::ErrorCollector {
-    void AddError(int, int, const std::string&) override {}
-  } silent;
-  google::protobuf::TextFormat::Parser parser;
-  parser.RecordErrorsTo(&silent);
-  parser.SetRecursionLimit(100);
   StringRef text = attr.getPayload();
   if (!text.consume_front(kOpaquePrefix) ||
-      !parser.ParseFromString(text.str(), &proto)) {
+      !ParseText(FileContents(View(text)), "payload", proto).ok()) {
     return Invalid("the payload of a tensor_proto is not a tensor");
   }
   return absl::OkStatus();

@@ -24,7 +24,7 @@ class ValueImporter {
   // Escapes the names that MLIR forbids or that nodes use for their own fields.
   mlir::NamedAttrList Import(const AttrMap& attrs);
 
-  // Unranked unless MLIR can express `shape`.
+  // Any negative size becomes a dynamic one.
   mlir::TensorType ImportType(DataType dtype, const TensorShapeProto& shape);
 
  private:

@@ -56,10 +56,10 @@ absl::StatusOr<Outline> OutlineOf(const GraphDef& graph,
   Append(view, GraphShapes(view, in_main), "", outline);
   for (const auto& function : view.library().functions()) {
     // Optimize leaves a function that cannot be opened as it is.
-    const absl::StatusOr<FunctionBody> body =
-        FunctionBody::Open(function, view);
+    const absl::StatusOr<FunctionBody::Shared> body =
+        FunctionBody::Read(function, view);
     if (!body.ok()) continue;
-    Append(body->view(), GraphShapes(*body, in_body),
+    Append((*body)->view(), GraphShapes(**body, in_body),
            function->signature().name(), outline);
   }
   return outline;
