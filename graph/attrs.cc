@@ -47,6 +47,13 @@ bool SameList(const AttrValue::ListValue& a, const AttrValue::ListValue& b) {
 }  // namespace
 
 const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name) {
+  // Most nodes have so few that a look at each is faster than hashing.
+  if (attrs.size() <= 2) {
+    for (const auto& entry : attrs) {
+      if (entry.first == name) return &entry.second;
+    }
+    return nullptr;
+  }
   const auto found = attrs.find(std::string_view(name.data(), name.size()));
   return found == attrs.end() ? nullptr : &found->second;
 }

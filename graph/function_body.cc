@@ -51,10 +51,6 @@ NodeDef InterfaceNode(std::string name, Op op, DataType dtype, size_t index) {
   return def;
 }
 
-bool IsList(const OpDef::ArgDef& arg) {
-  return !arg.number_attr().empty() || !arg.type_list_attr().empty();
-}
-
 // Appends all of `list`, or the one element that `index` names.
 absl::Status Pick(absl::Span<const Output> list, absl::string_view index,
                   Outputs& tensors) {

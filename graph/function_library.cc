@@ -88,6 +88,15 @@ std::vector<std::shared_ptr<const FunctionDef>> FunctionLibrary::functions()
   return present;
 }
 
+std::vector<std::string> FunctionLibrary::names() const {
+  std::vector<std::string> names;
+  names.reserve(size());
+  for (const auto& function : functions_) {
+    if (function != nullptr) names.push_back(function->signature().name());
+  }
+  return names;
+}
+
 absl::Status FunctionLibrary::Add(FunctionDef function) {
   const std::string& name = function.signature().name();
   if (name.empty()) return Invalid("a function needs a name");

@@ -35,6 +35,8 @@ class FunctionLibrary {
 
   // In the order of their addition.
   std::vector<std::shared_ptr<const FunctionDef>> functions() const;
+  // Their names, in the same order.
+  std::vector<std::string> names() const;
 
   // Fails if the name is empty or taken.
   absl::Status Add(FunctionDef function);

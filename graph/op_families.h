@@ -37,6 +37,14 @@ inline bool IsPlaceholder(Node node) {
          node.op() == op::kPlaceholderWithDefault;
 }
 
+inline bool IsVariable(Op op) {
+  return op == op::kVarHandleOp || op == op::kVariable || op == op::kVariableV2;
+}
+
+// Up to this version of a graph, a Placeholder's empty shape was an unknown
+// one.
+inline constexpr int kLastProducerWithoutScalarPlaceholders = 21;
+
 // Runs one function, once.
 inline bool IsCall(Node node) {
   return node.op() == op::kPartitionedCall ||

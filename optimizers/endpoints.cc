@@ -18,9 +18,10 @@ absl::Status Bind(MutableGraphView& graph, Output tensor, const Tensor& value) {
   if (!IsPlaceholder(node)) {
     return Invalid("it is a ", node.op_name(), ", not a placeholder");
   }
-  // Up to version 21, an empty shape stood for an unknown one.
   const Shape declared = Shape::FromProto(node.attrs()["shape"].shape());
-  const bool open = declared.rank() == 0 && graph.producer_version() <= 21;
+  const bool open =
+      declared.rank() == 0 &&
+      graph.producer_version() <= kLastProducerWithoutScalarPlaceholders;
   const Shape given(Dims(value.dims().begin(), value.dims().end()));
   if (value.dtype() != tensor.dtype() ||
       !(open || Compatible(declared, given))) {

@@ -124,9 +124,8 @@ absl::Status PassContext::Replace(Node node, Node heir) {
 
 absl::Status PassContext::ForEachFunction(
     absl::FunctionRef<absl::Status(PassContext&)> visit) {
-  for (const auto& function : graph_.library().functions()) {
-    RETURN_IF_ERROR(
-        VisitFunction(function->signature().name(), visit).status());
+  for (const std::string& name : graph_.library().names()) {
+    RETURN_IF_ERROR(VisitFunction(name, visit).status());
   }
   return absl::OkStatus();
 }

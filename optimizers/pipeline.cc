@@ -1,6 +1,7 @@
 #include "optimizers/pipeline.h"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <string>
 #include <vector>
@@ -118,9 +119,7 @@ class Stage {
     if (library.size() == 0) return false;
     std::vector<std::string> pending = CalleesOf(main.graph());
     if (!prunes_) {
-      for (const auto& function : library.functions()) {
-        pending.push_back(function->signature().name());
-      }
+      std::ranges::move(library.names(), std::back_inserter(pending));
     }
     absl::flat_hash_set<std::string> seen;
     absl::flat_hash_set<std::string> changed;

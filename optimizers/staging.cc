@@ -12,15 +12,12 @@ namespace {
 // The first list in the signature takes the operands that the others leave.
 void InferAttrs(const OpDef& signature, absl::Span<const Output> inputs,
                 AttrMap& attrs) {
-  const auto is_list = [](const OpDef::ArgDef& arg) {
-    return !arg.number_attr().empty() || !arg.type_list_attr().empty();
-  };
   size_t spare = inputs.size() -
                  std::min<size_t>(inputs.size(),
                                   std::ranges::count_if(signature.input_arg(),
-                                                        std::not_fn(is_list)));
+                                                        std::not_fn(IsList)));
   for (const OpDef::ArgDef& arg : signature.input_arg()) {
-    const size_t length = is_list(arg) ? std::exchange(spare, 0) : 1;
+    const size_t length = IsList(arg) ? std::exchange(spare, 0) : 1;
     DTypes types;
     for (const Output input : inputs.subspan(0, length)) {
       types.push_back(BaseType(input.dtype()));

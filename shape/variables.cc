@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/op_families.h"
 #include "shape/lattice.h"
 
 namespace graft {
@@ -31,8 +32,7 @@ std::string SharedName(Node variable) {
 }  // namespace
 
 bool VariableWatch::IsVariable(Op op) {
-  return op == op::kVarHandleOp || op == op::kVariableV2 ||
-         op == op::kVariable || op == op::kTemporaryVariable;
+  return graft::IsVariable(op) || op == op::kTemporaryVariable;
 }
 
 bool VariableWatch::IsNeeded(const MutableGraphView& view) {

@@ -9,6 +9,7 @@
 #include "graph/eval/kernel_util.h"
 #include "graph/eval/plan.h"
 #include "graph/names.h"
+#include "graph/op_families.h"
 
 namespace graft::eval {
 namespace {
@@ -25,10 +26,10 @@ std::optional<Sizes> StatedSizes(Output tensor, int producer_version) {
   if (tensor.port() < hints.size()) shape = &hints[tensor.port()];
   if (const AttrValue* declared = attrs.Find("shape");
       declared != nullptr && declared->has_shape()) {
-    // Old graphs cannot tell a scalar placeholder from one of any shape.
     const bool open =
         declared->shape().unknown_rank() ||
-        (producer_version <= 21 && declared->shape().dim().empty());
+        (producer_version <= kLastProducerWithoutScalarPlaceholders &&
+         declared->shape().dim().empty());
     if (!open || shape == nullptr) shape = &declared->shape();
   }
   if (shape == nullptr || shape->unknown_rank()) return std::nullopt;

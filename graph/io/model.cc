@@ -68,8 +68,11 @@ absl::StatusOr<std::string> FileOfSavedModel(const std::string& folder) {
       "below this one)"));
 }
 
-absl::StatusOr<Model> Choose(std::vector<Model> models, absl::string_view name,
-                             absl::Span<const std::string> tags) {
+}  // namespace
+
+absl::StatusOr<Model> ChooseModel(std::vector<Model> models,
+                                  absl::string_view name,
+                                  absl::Span<const std::string> tags) {
   if (tags.empty() && models.size() == 1) return std::move(models[0]);
   std::set<std::string> wanted(tags.begin(), tags.end());
   if (tags.empty()) wanted = {"serve"};
@@ -87,8 +90,6 @@ absl::StatusOr<Model> Choose(std::vector<Model> models, absl::string_view name,
       name, ": no graph has the tags '", absl::StrJoin(wanted, ","),
       "'; the choices for --tags are ", absl::StrJoin(choices, ", ")));
 }
-
-}  // namespace
 
 absl::StatusOr<std::vector<Model>> ReadModels(const std::string& path) {
   const bool is_stream = path == kStandardStream;
@@ -116,7 +117,7 @@ absl::StatusOr<std::vector<Model>> ReadModels(const std::string& path) {
 absl::StatusOr<Model> ReadModel(const std::string& path,
                                 absl::Span<const std::string> tags) {
   ASSIGN_OR_RETURN(std::vector<Model> models, ReadModels(path));
-  return Choose(std::move(models), path, tags);
+  return ChooseModel(std::move(models), path, tags);
 }
 
 absl::StatusOr<Model> ParseModel(absl::string_view bytes,
@@ -124,7 +125,7 @@ absl::StatusOr<Model> ParseModel(absl::string_view bytes,
                                  absl::Span<const std::string> tags) {
   ASSIGN_OR_RETURN(std::vector<Model> models,
                    ParseModels(FileContents(bytes), name));
-  return Choose(std::move(models), name, tags);
+  return ChooseModel(std::move(models), name, tags);
 }
 
 }  // namespace graft

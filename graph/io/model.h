@@ -31,6 +31,11 @@ absl::StatusOr<std::vector<Model>> ReadModels(const std::string& path);
 
 // The graph with exactly these `tags`. Without any, that is the only one or the
 // one tagged "serve". The error lists the choices.
+absl::StatusOr<Model> ChooseModel(std::vector<Model> models,
+                                  absl::string_view name,
+                                  absl::Span<const std::string> tags);
+
+// Reads a file, or its contents, and chooses likewise.
 absl::StatusOr<Model> ReadModel(const std::string& path,
                                 absl::Span<const std::string> tags = {});
 absl::StatusOr<Model> ParseModel(absl::string_view bytes,

@@ -11,10 +11,6 @@ absl::Status Missing(absl::string_view attr) {
   return Invalid("attribute '", attr, "' is missing or of the wrong kind");
 }
 
-bool IsOneTensor(const OpDef::ArgDef& arg) {
-  return arg.number_attr().empty() && arg.type_list_attr().empty();
-}
-
 bool HaveSameType(const OpDef::ArgDef& a, const OpDef::ArgDef& b) {
   return a.type() == b.type() && a.is_ref() == b.is_ref() &&
          a.type_attr() == b.type_attr();
@@ -56,7 +52,7 @@ absl::StatusOr<DTypes> ArgTypes(const ArgDefs& args, const Attrs& attrs) {
   for (const OpDef::ArgDef& arg : args) {
     // Operands often share their type, and looking it up takes most of the
     // time.
-    if (previous != nullptr && IsOneTensor(*previous) && IsOneTensor(arg) &&
+    if (previous != nullptr && !IsList(*previous) && !IsList(arg) &&
         HaveSameType(*previous, arg)) {
       types.push_back(types.back());
       continue;

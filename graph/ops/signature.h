@@ -31,6 +31,11 @@ using ArgDefs = google::protobuf::RepeatedPtrField<OpDef::ArgDef>;
 // The most tensors that one argument may stand for.
 inline constexpr int kMaxArgLength = 1 << 24;
 
+// Whether `arg` stands for a list of tensors, rather than exactly one.
+inline bool IsList(const OpDef::ArgDef& arg) {
+  return !arg.number_attr().empty() || !arg.type_list_attr().empty();
+}
+
 // How many tensors `arg` stands for on a node with these attributes.
 absl::StatusOr<int> ArgLength(const OpDef::ArgDef& arg, const Attrs& attrs);
 

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/escaping.h"
-#include "google/protobuf/io/coded_stream.h"
-#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "graph/canonical_bytes.h"
 #include "graph/ops/signature.h"
 #include "graph/status_macros.h"
 #include "graph/tensor.h"
@@ -60,14 +59,7 @@ std::string KeyOf(const std::string& op, const AttrMap& attrs) {
   NameAttrList call;
   call.set_name(op);
   *call.mutable_attr() = attrs;
-  std::string key;
-  {
-    google::protobuf::io::StringOutputStream stream(&key);
-    google::protobuf::io::CodedOutputStream out(&stream);
-    out.SetSerializationDeterministic(true);
-    call.SerializeToCodedStream(&out);
-  }
-  return key;
+  return CanonicalBytes(call);
 }
 
 absl::Status CheckValue(const AttrValue& value, const OpDef::AttrDef& attr) {

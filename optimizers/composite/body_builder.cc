@@ -27,10 +27,6 @@ using Items = std::vector<Item>;
 // exponentially.
 constexpr int64_t kLongestList = 1 << 14;
 
-bool IsList(const OpDef::ArgDef& arg) {
-  return !arg.number_attr().empty() || !arg.type_list_attr().empty();
-}
-
 bool IsNumber(DataType dtype) {
   return dtype == DT_INT64 || dtype == DT_DOUBLE;
 }

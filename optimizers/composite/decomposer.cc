@@ -143,11 +143,8 @@ absl::Status Decomposer::Decompose(PassContext& context) {
 }
 
 void Decomposer::FindFunctionsWithComposites() {
-  std::vector<std::string> names;
-  for (const auto& function : functions_->functions()) {
-    names.push_back(function->signature().name());
-  }
-  for (const std::string& name : ReachableFunctions(*functions_, names)) {
+  for (const std::string& name :
+       ReachableFunctions(*functions_, functions_->names())) {
     const auto function = functions_->Find(name);
     bool needs_work = false;
     for (const NodeDef& def : function->node_def()) {

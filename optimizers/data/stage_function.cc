@@ -80,11 +80,7 @@ bool MakesDataset(const OpDef& signature) {
 
 StateAnalysis::StateAnalysis(const FunctionLibrary& library)
     : library_(library) {
-  std::vector<std::string> names;
-  for (const auto& function : library.functions()) {
-    names.push_back(function->signature().name());
-  }
-  Analyze(names);
+  Analyze(library.names());
 }
 
 void StateAnalysis::Analyze(const std::vector<std::string>& roots) {

@@ -44,11 +44,8 @@ void PruneFunctions(PassContext& context) {
       }
     }
   }
-  std::vector<std::string> unused;
-  for (const auto& function : library.functions()) {
-    const std::string& name = function->signature().name();
-    if (!used.contains(name)) unused.push_back(name);
-  }
+  std::vector<std::string> unused = library.names();
+  std::erase_if(unused, [&](const auto& name) { return used.contains(name); });
   if (unused.empty() || !context.Allow("prune", {})) return;
   for (const std::string& name : unused) library.Remove(name);
 }

@@ -76,11 +76,8 @@ class RestoreTracer {
 
   void FindRestoringFunctions() {
     const FunctionLibrary& library = graph_.library();
-    std::vector<std::string> names;
-    for (const auto& function : library.functions()) {
-      names.push_back(function->signature().name());
-    }
-    for (const std::string& name : ReachableFunctions(library, names)) {
+    for (const std::string& name :
+         ReachableFunctions(library, library.names())) {
       const auto function = library.Find(name);
       for (const NodeDef& def : function->node_def()) {
         if (ReadsCheckpoint(library.FindOp(def.op()).op))

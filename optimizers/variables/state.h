@@ -8,15 +8,12 @@
 
 #include "absl/types/span.h"
 #include "graph/mutable_graph_view.h"
+#include "graph/op_families.h"
 
 namespace graft {
 
 // How deeply the analyses of variables follow calls.
 inline constexpr int kMaxCallDepth = 200;
-
-inline bool IsVariable(Op op) {
-  return op == op::kVarHandleOp || op == op::kVariable || op == op::kVariableV2;
-}
 
 // Whether the op opens something by name: a variable, a table, a queue.
 bool OpensState(const OpInfo& info);

@@ -1,14 +1,12 @@
 // Ops that bring tensors into a graph, or hand them on unchanged.
 #include <utility>
 
+#include "graph/op_families.h"
 #include "shape/lattice.h"
 #include "shape/ops/table.h"
 
 namespace graft::shapes {
 namespace {
-
-// Up to this version, a Placeholder could not tell a scalar from no shape.
-constexpr int kLastAmbiguousProducer = 21;
 
 void Const(Context& c) {
   const TensorProto& proto = c.attrs()["value"].tensor();
@@ -29,7 +27,8 @@ void Declared(Context& c) { c.set_output(0, ShapeAttr(c, "shape")); }
 
 void Placeholder(Context& c) {
   Shape shape = ShapeAttr(c, "shape");
-  if (shape.rank() != 0 || c.producer_version() > kLastAmbiguousProducer) {
+  if (shape.rank() != 0 ||
+      c.producer_version() > kLastProducerWithoutScalarPlaceholders) {
     c.set_output(0, std::move(shape));
   }
 }

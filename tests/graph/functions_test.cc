@@ -50,6 +50,30 @@ std::string Outline(const FunctionBody& body) {
 
 constexpr char kNegate[] = "func f(x: f32) {\n y = Neg(x)\n return y\n }\n";
 
+TEST(FunctionBody, ReadSharesABodyForAsLongAsItIsCurrent) {
+  const MutableGraphView view = View(kNegate);
+  FunctionLibrary& library = view.library();
+  const auto read = [&](absl::string_view name) {
+    return Must(FunctionBody::Read(library.Find(name), view));
+  };
+  const FunctionBody::Shared first = read("f");
+  EXPECT_EQ(read("f"), first);
+
+  Must(library.Replace(
+      Function("func f(x: f32) {\n y = Abs(x)\n return y\n }")));
+  EXPECT_EQ(read("f")->view().FindNode("y").op(), op::kAbs);
+  EXPECT_EQ(first->view().FindNode("y").op(), op::kNeg);
+
+  // A new function changes what an op's name means in the other bodies.
+  FunctionDef shadow = *library.Find("f");
+  shadow.mutable_signature()->set_name("Abs");
+  shadow.mutable_signature()->mutable_output_arg(0)->set_name("y");
+  Must(library.Add(shadow));
+  EXPECT_EQ(read("f")->view().FindNode("y").info().kind,
+            OpInfo::Kind::kFunction);
+  EXPECT_EQ(library.names(), Strings({"f", "Abs"}));
+}
+
 TEST(FunctionLibrary, AddsReplacesAndRemoves) {
   FunctionLibrary library;
   EXPECT_EQ(library.FindOp("f").kind, OpInfo::Kind::kUnknown);

@@ -57,6 +57,20 @@ TEST(GraphInspect, Summarizes) {
             {"sizes:0  int32[2] = [batch,8]  Shape"});
 }
 
+TEST(GraphInspect, ChoosesAGraphFromAPipe) {
+  const ScratchFolder folder;
+  const std::string path = folder.Put("saved_model.pbtxt", R"(
+      meta_graphs { meta_info_def { tags: "train" }
+                    graph_def { node { name: "step" op: "NoOp" } } }
+      meta_graphs { meta_info_def { tags: "serve" }
+                    graph_def { node { name: "ready" op: "NoOp" } } })");
+  const Finished done =
+      Shell("cat " + path + " | tools/graph_inspect - --tags=train --dot");
+  EXPECT_EQ(done.code, 0) << done.err;
+  EXPECT_THAT(done.out, HasSubstr("step"));
+  EXPECT_THAT(done.out, Not(HasSubstr("ready")));
+}
+
 TEST(GraphInspect, PrintsJson) {
   ExpectAll(Inspect(Model(), "--json --input_shape=x:0=batch,?").out,
             {R"("y:0": {"dtype": "float32", "shape": ["batch", 8]})",

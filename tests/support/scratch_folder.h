@@ -18,7 +18,8 @@ namespace graft {
 // A new folder, which goes with all that is in it.
 class ScratchFolder {
  public:
-  ScratchFolder() : path_(testing::TempDir() + "scratch-XXXXXX") {
+  explicit ScratchFolder(const std::string& root = testing::TempDir())
+      : path_(root + "scratch-XXXXXX") {
     if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error(path_);
   }
   ScratchFolder(const ScratchFolder&) = delete;

@@ -27,10 +27,6 @@ void Add(Storage& storage, DataType dtype, const TensorShapeProto& shape) {
   AddSaturating(storage.bytes, elements, DTypeSize(dtype));
 }
 
-bool IsVariable(Op op) {
-  return op == op::kVarHandleOp || op == op::kVariableV2 || op == op::kVariable;
-}
-
 // Unused sources, updates and handles are rarely what a graph is run for.
 bool IsLikelyOutput(Node node) {
   if (node.has_users() || node.num_inputs() == 0) return false;

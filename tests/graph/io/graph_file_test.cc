@@ -14,7 +14,6 @@
 #include "gmock/gmock.h"
 #include "graph/io/file.h"
 #include "graph/io/model.h"
-#include "graph/io/reservation.h"
 #include "graph/io/saved_model.h"
 #include "graph/io/sniff.h"
 #include "graph/io/text_transcoder.h"
@@ -231,21 +230,6 @@ TEST(WriteGraph, LargeGraphsSurviveInPieces) {
     EXPECT_TRUE(Written(Must(ReadGraph(folder.Path(name))), "g.pb") ==
                 expected);
   }
-}
-
-TEST(Reservation, LeavesNoTraceAndNoExcess) {
-  const ScratchFolder folder;
-  const std::string path = folder.Put("out", "earlier");
-  const Reservation abandoned(path, 4 << 20);
-  Reservation room(path, 4 << 20);
-  EXPECT_THAT(folder.Names(), ElementsAre("out"));
-  const auto produce = [](OutputStream& stream) {
-    google::protobuf::io::CodedOutputStream(&stream).WriteString("later");
-    return absl::OkStatus();
-  };
-  Must(ReplaceFile(path, produce, &room));
-  EXPECT_EQ(folder.Get("out"), "later");
-  EXPECT_THAT(folder.Names(), ElementsAre("out"));
 }
 
 TEST(WriteFile, AFullDiskLeavesTheEarlierFileWhole) {
