@@ -42,6 +42,8 @@ PassTable::PassTable(const Extensions* extensions) {
         DecomposePass}});
   add(OnWholeGraph("prune", "Removes nodes and functions that no fetch needs",
                    Prune));
+  add(OnWholeGraph("branches", "Removes branches that a Switch never takes",
+                   RemoveDeadBranches));
   add(OnWholeGraph("control_edges",
                    "Removes control edges that order or guard nothing",
                    RemoveControlEdges));
@@ -73,8 +75,6 @@ PassTable::PassTable(const Extensions* extensions) {
   add(InSweep("fast_math", "Identities that are exact only for integers",
               FastMathRules()));
   add(InSweep("cse", "Merges equal nodes, constants and shape computations"));
-  add(OnWholeGraph("branches", "Removes branches that a Switch never takes",
-                   RemoveDeadBranches));
   add(OnWholeGraph("loops",
                    "Simplifies Switch/Merge loops that never run, and their "
                    "invariant variables",

@@ -1,7 +1,6 @@
 // Strings, files, parsing, datasets and summaries.
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "shape/ops/table.h"
 
 namespace graft::shapes {
@@ -105,13 +104,6 @@ void DatasetElement(Context& c) {
   }
 }
 
-// "MapDataset", "BatchDatasetV2": each gives a scalar handle.
-bool MakesDataset(absl::string_view op) {
-  if (op.size() > 2 && op[op.size() - 2] == 'V') op.remove_suffix(2);
-  return absl::EndsWith(op, "Dataset") && op != "ReduceDataset" &&
-         op != "SaveDataset" && op != "InitializeTableFromDataset";
-}
-
 }  // namespace
 
 void AddRecordOps(Table& table) {
@@ -186,10 +178,6 @@ void AddRecordOps(Table& table) {
                       kOptionalHasValue,
                       kOptionalNone});
   table.Add(Vectors, {kSerializeIterator});
-  for (int i = 0; i < kNumBuiltinOps; ++i) {
-    const Op op = static_cast<Op>(i);
-    if (MakesDataset(OpName(op))) table.Add(Scalars, {op});
-  }
 }
 
 }  // namespace graft::shapes

@@ -7,6 +7,16 @@
 #include "absl/strings/strip.h"
 
 namespace graft::shapes {
+namespace {
+
+// "MapDataset", "BatchDatasetV2": each gives a scalar handle.
+bool MakesDataset(absl::string_view op) {
+  if (op.size() > 2 && op[op.size() - 2] == 'V') op.remove_suffix(2);
+  return absl::EndsWith(op, "Dataset") && op != "ReduceDataset" &&
+         op != "SaveDataset" && op != "InitializeTableFromDataset";
+}
+
+}  // namespace
 
 const Table& Table::Get() {
   static const Table kTable = [] {
@@ -19,6 +29,11 @@ const Table& Table::Get() {
     return table;
   }();
   return kTable;
+}
+
+Function Table::Find(Op op) const {
+  if (const Function listed = functions_[static_cast<int>(op)]) return listed;
+  return MakesDataset(OpName(op)) ? Scalars : nullptr;
 }
 
 void Table::Add(Function function, std::initializer_list<Op> ops) {

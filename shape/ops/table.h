@@ -20,7 +20,7 @@ class Table {
   static const Table& Get();
 
   // Null if there is none.
-  Function Find(Op op) const { return functions_[static_cast<int>(op)]; }
+  Function Find(Op op) const;
   void Add(Function function, std::initializer_list<Op> ops);
 
  private:

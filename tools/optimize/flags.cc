@@ -189,7 +189,9 @@ void ParseOptions(OptimizeOptions& options) {
   }
   options.decompose = cli::SplitList(FLAGS_decompose);
   options.detailed_report = !FLAGS_report.empty() || !FLAGS_explain.empty();
-  CheckUsage(CheckOptions(options));
+  if (cli::IsSet("passes") || cli::IsSet("skip")) {
+    CheckUsage(CheckOptions(options));
+  }
 }
 
 // The files need not exist.
