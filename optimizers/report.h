@@ -18,8 +18,8 @@ struct Report {
     int64_t functions = 0;
     // Detailed. The bytes that constants store.
     int64_t parameter_bytes = 0;
-    // Detailed. Arithmetic in one run of the main graph, with every unknown
-    // size taken as 1.
+    // Detailed. Arithmetic in one run, with every unknown size taken as 1. A
+    // loop counts as one iteration, and If or Case as its costliest branch.
     double flops = 0;
   };
 

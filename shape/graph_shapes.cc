@@ -57,9 +57,15 @@ GraphShapes::GraphShapes(const MutableGraphView& view,
   }
 }
 
-GraphShapes::GraphShapes(const FunctionBody& body, const ShapeOptions& options)
+GraphShapes::GraphShapes(const FunctionBody& body, const ShapeOptions& options,
+                         std::vector<TensorInfo> args)
     : GraphShapes(body.view(), options) {
-  GiveArguments(body, std::vector<TensorInfo>(body.args().size()));
+  args.resize(body.args().size());
+  for (TensorInfo& arg : args) {
+    arg = MapSymbols(std::move(arg), [](Dim) { return Dim(); });
+    arg.constant = Node();
+  }
+  GiveArguments(body, args);
 }
 
 GraphShapes::GraphShapes(const FunctionBody& body,

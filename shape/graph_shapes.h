@@ -46,9 +46,11 @@ class GraphShapes {
  public:
   explicit GraphShapes(const MutableGraphView& view,
                        const ShapeOptions& options = {});
-  // For a function on its own, with unknown arguments.
+  // For a function on its own. `args` is what another GraphShapes knows of its
+  // first arguments, of which only the numbers carry over.
   explicit GraphShapes(const FunctionBody& body,
-                       const ShapeOptions& options = {});
+                       const ShapeOptions& options = {},
+                       std::vector<TensorInfo> args = {});
   GraphShapes(GraphShapes&&) noexcept;
   ~GraphShapes();
 

@@ -215,6 +215,31 @@ TEST(Optimize, ReportsWhatBecameOfEachNode) {
   EXPECT_EQ(report.after.flops, 2);
 }
 
+TEST(Optimize, CountsTheArithmeticInFunctions) {
+  const auto flops = [](absl::string_view calls) {
+    const std::string text = absl::StrCat(R"(
+      func square(a: f32) {
+        return MatMul(a, a)
+      }
+      func bend(a: f32) {
+        return Tanh(a)
+      }
+      func forever(a: f32) {
+        return true
+      }
+      small: f32[2,2]
+      large: f32[3,3]
+      p: bool[]
+    )",
+                                          calls);
+    return OptimizeText(text, {.detailed_report = true}).report.before.flops;
+  };
+  EXPECT_EQ(flops("y = square(small)\n z = square(large)"), 16 + 54);
+  EXPECT_EQ(flops("y = If(p, large, then_branch=bend, else_branch=square)"),
+            54);
+  EXPECT_EQ(flops("y = While(large, cond=forever, body=bend)"), 9);
+}
+
 TEST(OptimizeSerialized, KeepsUnknownFields) {
   const std::string newer_field = "\xf8\x06\x01";
   Report report;

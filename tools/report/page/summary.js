@@ -17,8 +17,7 @@ function showFigures({before, after, rewrites, passes}) {
     ['Nodes', change('nodes', grouped)],
     ['Functions', change('functions', grouped)],
     ['Parameters', change('parameter_bytes', bytes)],
-    [before.functions + after.functions > 0 ? 'Estimated FLOPs outside functions' : 'Estimated FLOPs',
-      change('flops', flops)],
+    ['Estimated FLOPs', change('flops', flops)],
     ['Rewrites', `${grouped(rewrites)} in ${milliseconds(seconds)}`],
   ];
   fill(byId('figures'), figures.map(([label, value]) => html('div', {}, label, html('b', {}, value))));
