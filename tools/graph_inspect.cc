@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "gflags/gflags.h"
 #include "graph/check.h"
@@ -14,7 +15,8 @@
 #include "tools/shapes_flag.h"
 
 DEFINE_string(fetch, "",
-              "TENSORS: the outputs, with commas. Default: a guess.");
+              "TENSORS: the outputs, with commas. Default: those of the "
+              "signatures, or a guess.");
 DEFINE_string(
     feed, "",
     "TENSORS: those that a caller may feed, of which nothing is then assumed.");
@@ -61,6 +63,21 @@ absl::StatusOr<std::vector<Output>> FindTensors(const MutableGraphView& view,
   return tensors;
 }
 
+// In order of signature and key, each tensor once.
+std::vector<Output> SignatureOutputs(const MutableGraphView& view,
+                                     const Model& model) {
+  std::vector<Output> outputs;
+  absl::flat_hash_set<Output> seen;
+  for (const ModelSummary::Signature& signature : SignaturesOf(model)) {
+    for (const ModelSummary::Value& output : signature.outputs) {
+      const absl::StatusOr<Output> tensor = view.FindOutput(output.tensor);
+      if (tensor.ok() && seen.insert(*tensor).second)
+        outputs.push_back(*tensor);
+    }
+  }
+  return outputs;
+}
+
 void SayWarnings(const std::vector<ShapeWarning>& warnings) {
   for (size_t i = 0; i < warnings.size() && i < kMaxWarnings; ++i) {
     cli::Say("warning: " + warnings[i].message);
@@ -84,8 +101,8 @@ absl::Status Run(const std::string& path,
 
   ShapeOptions options{.input_shapes = std::move(input_shapes),
                        .use_argument_hints = true};
-  ASSIGN_OR_RETURN(const auto fetches,
-                   FindTensors(*view, FLAGS_fetch, "--fetch"));
+  ASSIGN_OR_RETURN(auto fetches, FindTensors(*view, FLAGS_fetch, "--fetch"));
+  if (fetches.empty()) fetches = SignatureOutputs(*view, model);
   ASSIGN_OR_RETURN(options.feeds, FindTensors(*view, FLAGS_feed, "--feed"));
   RETURN_IF_ERROR(NarrowPlaceholders(*view, options.input_shapes, options));
   GraphShapes shapes(*view, options);

@@ -4,6 +4,7 @@
 
 #include "tools/cli.h"
 #include "tools/optimize/flags.h"
+#include "tools/optimize/hints.h"
 #include "tools/optimize/job.h"
 #include "tools/report/terminal.h"
 
@@ -21,6 +22,9 @@ int main(int argc, char** argv) {
              graft::ShortList(report.fetches));
   }
 
+  const std::vector<std::string> hints =
+      graft::Hints(job.model.graph, report, job.options);
+
   if (!request.explain.empty()) graft::PrintExplanation(request, job);
 
   // The graph comes last, so that any failure leaves an earlier one whole.
@@ -28,5 +32,6 @@ int main(int argc, char** argv) {
   if (request.output.empty()) cli::Exit(cli::kSuccess);
   const int64_t bytes_written = graft::WriteOutput(request, job);
   cli::Say(graft::SizeTable(report, job.bytes_read, bytes_written));
+  for (const std::string& hint : hints) cli::Say("Hint: " + hint);
   cli::Exit(cli::kSuccess);
 }

@@ -56,6 +56,16 @@ std::string Describe(const Value& value) {
 
 }  // namespace
 
+std::vector<ModelSummary::Signature> SignaturesOf(const Model& model) {
+  std::vector<ModelSummary::Signature> signatures;
+  for (const std::string& key : SignatureKeys(model.meta)) {
+    const SignatureDef& signature = model.meta.signature_def().at(key);
+    signatures.push_back(
+        {key, ValuesOf(signature.inputs()), ValuesOf(signature.outputs())});
+  }
+  return signatures;
+}
+
 ModelSummary SummarizeModels(absl::Span<const Model> models) {
   ModelSummary summary;
   if (models.empty() || models[0].kind == ModelKind::kGraph) return summary;
@@ -63,11 +73,7 @@ ModelSummary SummarizeModels(absl::Span<const Model> models) {
     ModelSummary::Graph& graph = summary.graphs.emplace_back();
     const auto& tags = model.meta.meta_info_def().tags();
     graph.tags.assign(tags.begin(), tags.end());
-    for (const std::string& key : SignatureKeys(model.meta)) {
-      const SignatureDef& signature = model.meta.signature_def().at(key);
-      graph.signatures.push_back(
-          {key, ValuesOf(signature.inputs()), ValuesOf(signature.outputs())});
-    }
+    graph.signatures = SignaturesOf(model);
     for (const AssetFileDef& asset : AssetsOf(model.meta)) {
       graph.assets.push_back(asset.filename());
     }
@@ -79,7 +85,7 @@ ModelSummary SummarizeModels(absl::Span<const Model> models) {
   return summary;
 }
 
-std::string FormatSummary(const ModelSummary& summary) {
+std::string FormatSummary(const ModelSummary& summary, size_t most_variables) {
   std::string text;
   const auto line = [&](absl::string_view label, const absl::AlphaNum& rest) {
     absl::StrAppend(&text, label, EscapeNewlines(rest.Piece()), "\n");
@@ -98,8 +104,13 @@ std::string FormatSummary(const ModelSummary& summary) {
     for (const std::string& asset : graph.assets) line("  Asset ", asset);
   }
   if (!summary.variables.empty()) line("Variables: ", summary.variables.size());
-  for (const Value& variable : summary.variables) {
+  const absl::Span<const Value> variables = summary.variables;
+  for (const Value& variable : variables.subspan(0, most_variables)) {
     line("  ", Describe(variable));
+  }
+  if (variables.size() > most_variables) {
+    line("  and ", absl::StrCat(variables.size() - most_variables,
+                                " more; --shapes lists all"));
   }
   if (!summary.checkpoint_problem.empty()) {
     line("The variables cannot be listed: ", summary.checkpoint_problem);

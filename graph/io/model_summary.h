@@ -2,6 +2,7 @@
 #ifndef GRAFT_GRAPH_IO_MODEL_SUMMARY_H_
 #define GRAFT_GRAPH_IO_MODEL_SUMMARY_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -36,12 +37,15 @@ struct ModelSummary {
   std::string checkpoint_problem;
 };
 
+std::vector<ModelSummary::Signature> SignaturesOf(const Model& model);
+
 // `models` are what ReadModels gave. A GraphDef has an empty summary. Of the
 // checkpoint, only the index is read.
 ModelSummary SummarizeModels(absl::Span<const Model> models);
 
 // Lines for a terminal.
-std::string FormatSummary(const ModelSummary& summary);
+std::string FormatSummary(const ModelSummary& summary,
+                          size_t most_variables = SIZE_MAX);
 
 }  // namespace graft
 

@@ -6,6 +6,7 @@
 #include "gmock/gmock.h"
 #include "graph/io/graph_file.h"
 #include "optimizers/optimize.h"
+#include "proto/meta_graph.pb.h"
 #include "shape/shape.h"
 #include "tests/support/notation.h"
 #include "tests/support/outcome.h"
@@ -69,6 +70,20 @@ TEST(GraphInspect, ChoosesAGraphFromAPipe) {
   EXPECT_EQ(done.code, 0) << done.err;
   EXPECT_THAT(done.out, HasSubstr("step"));
   EXPECT_THAT(done.out, Not(HasSubstr("ready")));
+}
+
+TEST(GraphInspect, TakesTheOutputsFromTheSignatures) {
+  SavedModel saved = FromText<SavedModel>(R"(meta_graphs { signature_def {
+      key: "serve" value { outputs { key: "out" value { name: "y:0" } } } } })");
+  *saved.mutable_meta_graphs(0)->mutable_graph_def() = MakeGraph(R"(
+    x: f32[2]
+    y = Relu(x)
+    loss = Square(y)
+  )");
+  const ScratchFolder folder;
+  folder.Put("saved_model.pb", saved.SerializeAsString());
+  const std::string text = Shell("tools/graph_inspect " + folder.Path()).out;
+  EXPECT_THAT(text, HasSubstr("\nOutputs:\n  y:0  float32[2]  Relu\n\n"));
 }
 
 TEST(GraphInspect, PrintsJson) {

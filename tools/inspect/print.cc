@@ -37,7 +37,7 @@ class TextPrinter {
 
   std::string Print() && {
     const Inspection& i = inspection_;
-    text_ = cli::Printable(FormatSummary(i.model));
+    text_ = cli::Printable(FormatSummary(i.model, Limit()));
     if (!text_.empty()) text_ += '\n';
     StrAppend(&text_, "Nodes: ", i.view.num_nodes(),
               ", of which the outputs need ", i.needed_nodes,

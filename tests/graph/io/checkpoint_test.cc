@@ -190,6 +190,11 @@ TEST(SummarizeModels, ListsTagsSignaturesAndVariables) {
             "  w: float32[2,3]\n");
 }
 
+TEST(FormatSummary, ShortensTheListOfVariables) {
+  EXPECT_EQ(FormatSummary({.variables = {{"a"}, {"b"}, {"c"}}}, 1),
+            "Variables: 3\n  a[]\n  and 2 more; --shapes lists all\n");
+}
+
 TEST(FormatSummary, KeepsANameOnItsLine) {
   EXPECT_EQ(FormatSummary({.graphs = {{.assets = {"a\nb"}}}}),
             "  Asset a\\nb\n");

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "tests/tools/diff/sandbox.h"
+#include "tests/support/sandbox.h"
 
 namespace graft {
 namespace {

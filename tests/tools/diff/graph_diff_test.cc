@@ -1,5 +1,5 @@
 #include "gmock/gmock.h"
-#include "tests/tools/diff/sandbox.h"
+#include "tests/support/sandbox.h"
 
 namespace graft {
 namespace {

@@ -13,7 +13,7 @@
 #include "optimizers/optimize.h"
 #include "tests/support/notation.h"
 #include "tests/support/outcome.h"
-#include "tests/tools/diff/sandbox.h"
+#include "tests/support/sandbox.h"
 
 namespace graft {
 namespace {

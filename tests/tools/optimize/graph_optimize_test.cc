@@ -14,7 +14,7 @@
 #include "graph/io/model.h"
 #include "gtest/gtest.h"
 #include "tests/support/checkpoint_writer.h"
-#include "tests/tools/diff/sandbox.h"
+#include "tests/support/sandbox.h"
 #include "tools/cli.h"
 #include "tools/optimize/constants.h"
 
@@ -96,6 +96,28 @@ class GraphOptimizeTest : public testing::Test {
   Sandbox box_{"graph_optimize"};
   ScratchFolder folder_;
 };
+
+TEST_F(GraphOptimizeTest, HintsAtFlagsThatWouldDoMore) {
+  box_.AddGraph("cond.pbtxt", R"(
+      x: f32[?]
+      is_training: bool[]
+      s = Switch(x, is_training)
+      y = Merge(Tanh(s), Relu(s:1))
+  )");
+  EXPECT_THAT(Succeed("cond.pbtxt --output=o.pb"),
+              HasSubstr("--constant=is_training=false"));
+  EXPECT_THAT(Succeed("cond.pbtxt --output=o.pb --constant=is_training=false"),
+              Not(HasSubstr("Hint")));
+
+  box_.AddGraph("data.pbtxt", R"(
+      range = RangeDataset(i64[]{0}, i64[]{9}, i64[]{1}, output_types=[i64], output_shapes=[[]])
+      dataset = _Retval(range, index=0)
+  )");
+  EXPECT_THAT(Succeed("data.pbtxt --output=o.pb"), HasSubstr("tf_data"));
+  EXPECT_THAT(Succeed("data.pbtxt --output=o.pb --passes=tf_data,default"),
+              Not(HasSubstr("Hint")));
+  EXPECT_THAT(Succeed("g.pbtxt --output=o.pb"), Not(HasSubstr("Hint")));
+}
 
 TEST_F(GraphOptimizeTest, OptimizesAndSaysWhatItDid) {
   EXPECT_THAT(

@@ -5,7 +5,7 @@
 #include "gmock/gmock.h"
 #include "graph/io/file.h"
 #include "gtest/gtest.h"
-#include "tests/tools/diff/sandbox.h"
+#include "tests/support/sandbox.h"
 
 namespace graft {
 namespace {

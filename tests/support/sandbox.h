@@ -1,6 +1,6 @@
 // Runs a built program in a folder of its own.
-#ifndef GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
-#define GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
+#ifndef GRAFT_TESTS_SUPPORT_SANDBOX_H_
+#define GRAFT_TESTS_SUPPORT_SANDBOX_H_
 
 #include <filesystem>
 #include <string>
@@ -19,15 +19,9 @@ class Sandbox {
   using Result = Finished;
 
   explicit Sandbox(const std::string& program)
-      : program_(std::filesystem::absolute("tools/" + program)),
-        folder_(testing::TempDir() +
-                testing::UnitTest::GetInstance()->current_test_info()->name()) {
-    std::filesystem::create_directories(folder_);
-  }
+      : program_(std::filesystem::absolute("tools/" + program)) {}
 
-  std::string Path(const std::string& name) const {
-    return folder_ + "/" + name;
-  }
+  std::string Path(const std::string& name) const { return folder_.Path(name); }
 
   void AddGraph(const std::string& name, absl::string_view notation) const {
     Must(WriteGraph(MakeGraph(notation), Path(name)));
@@ -35,15 +29,15 @@ class Sandbox {
 
   // `arguments` go through the shell.
   Result Run(const std::string& arguments) const {
-    return Shell(
-        absl::StrCat("cd '", folder_, "' && '", program_, "' ", arguments));
+    return Shell(absl::StrCat("cd '", folder_.Path(), "' && '", program_, "' ",
+                              arguments));
   }
 
  private:
   std::string program_;
-  std::string folder_;
+  ScratchFolder folder_;
 };
 
 }  // namespace graft
 
-#endif  // GRAFT_TESTS_TOOLS_DIFF_SANDBOX_H_
+#endif  // GRAFT_TESTS_SUPPORT_SANDBOX_H_

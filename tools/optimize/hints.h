@@ -1,0 +1,20 @@
+// Flags that would do more for a graph, which a newcomer may not know of.
+#ifndef GRAFT_TOOLS_OPTIMIZE_HINTS_H_
+#define GRAFT_TOOLS_OPTIMIZE_HINTS_H_
+
+#include <string>
+#include <vector>
+
+#include "optimizers/options.h"
+#include "optimizers/report.h"
+#include "proto/graph.pb.h"
+
+namespace graft {
+
+// Sentences about `graph`, which Optimize gave along with `report`.
+std::vector<std::string> Hints(const GraphDef& graph, const Report& report,
+                               const OptimizeOptions& options);
+
+}  // namespace graft
+
+#endif  // GRAFT_TOOLS_OPTIMIZE_HINTS_H_
