@@ -9,9 +9,10 @@
 namespace graft {
 namespace {
 
+// A resource is checked only once it has a value.
 bool IsUncheckedAssignment(Node node) {
-  return (node.op() == op::kAssign || node.op() == op::kAssignVariableOp) &&
-         !node.attr<bool>("validate_shape");
+  return node.op() == op::kAssignVariableOp ||
+         (node.op() == op::kAssign && !node.attr<bool>("validate_shape"));
 }
 
 // Every saver assigns without a check. A checkpoint is taken to fit its graph,
@@ -26,7 +27,9 @@ bool IsRestored(Output value) {
 // Nodes with one such name may be one variable.
 std::string SharedName(Node variable) {
   const auto name = variable.attr<absl::string_view>("shared_name");
-  return name.empty() ? variable.name() : std::string(name);
+  if (!name.empty()) return std::string(name);
+  // In a session, all resources without a name are the same one.
+  return variable.op() == op::kVarHandleOp ? ":unnamed" : variable.name();
 }
 
 }  // namespace

@@ -114,16 +114,22 @@ Result TanhGrad(KernelContext& c, Operand y, Operand dy) {
   return Mul(c, dy, Sub(c, ScalarLike(y, 1), Square(c, y)));
 }
 
+// Where `dy` is zero, these three give zero even at a pole.
+Result UnlessZero(KernelContext& c, Operand dy, Operand gradient) {
+  return Choose(c, Cast(c, dy, DT_BOOL), gradient, ScalarLike(dy, 0));
+}
+
 Result SqrtGrad(KernelContext& c, Operand y, Operand dy) {
-  return Div(c, Scaled(c, dy, 0.5), y);
+  return UnlessZero(c, dy, Div(c, Scaled(c, dy, 0.5), y));
 }
 
 Result RsqrtGrad(KernelContext& c, Operand y, Operand dy) {
-  return Mul(c, Scaled(c, Mul(c, dy, y), -0.5), Square(c, y));
+  return UnlessZero(c, dy,
+                    Mul(c, Scaled(c, Mul(c, dy, y), -0.5), Square(c, y)));
 }
 
 Result ReciprocalGrad(KernelContext& c, Operand y, Operand dy) {
-  return Mul(c, Mul(c, Neg(c, dy), y), y);
+  return UnlessZero(c, dy, Mul(c, Mul(c, Neg(c, dy), y), y));
 }
 
 // Gradient ops do not broadcast.
@@ -304,6 +310,10 @@ Result LRN(KernelContext& c) {
   const int64_t depth = x.dim(3);
   const int64_t radius = std::min(c.attr<int64_t>("depth_radius"), depth);
   ASSIGN_OR_RETURN(const Tensor squares, Square(c, x));
+  // Some of TensorFlow's kernels spread such a square beyond its window.
+  if (c.strict() && !AllFinite(squares)) {
+    return PlatformDependent("an LRN of an infinite square");
+  }
   ASSIGN_OR_RETURN(
       const Tensor padded,
       Padded(c, squares, {0, 0, 0, 0, 0, 0, radius, radius}, ScalarLike(x, 0)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/eval/convert.h"
 #include "graph/eval/evaluate.h"
 #include "graph/op_families.h"
 #include "optimizers/extensions.h"
@@ -60,6 +61,25 @@ bool IsSaturated(Node node, const Tensor& y) {
   return false;
 }
 
+// Whether these give an infinity or a NaN depends on how their terms are
+// grouped.
+bool Overflowed(Node node, const Tensor& y) {
+  using enum Op;
+  constexpr Op kRegrouped[] = {kMatMul,
+                               kBatchMatMul,
+                               kBatchMatMulV2,
+                               kBatchMatMulV3,
+                               kEinsum,
+                               kConv2D,
+                               kConv3D,
+                               kConv2DBackpropInput,
+                               kDepthwiseConv2dNative,
+                               kFusedBatchNorm,
+                               kFusedBatchNormV2,
+                               kFusedBatchNormV3};
+  return std::ranges::count(kRegrouped, node.op()) > 0 && !eval::AllFinite(y);
+}
+
 // f(constants) => constant. An Identity is better bypassed, which copies
 // nothing.
 Replacement Fold(Node node, Rewriter& r) {
@@ -96,7 +116,7 @@ Replacement Fold(Node node, Rewriter& r) {
   if (std::ssize(*results) != node.num_outputs()) return kNoMatch;
   for (const Tensor& result : *results) {
     if (result.num_elements() > room) return r.Decline(kTooLarge);
-    if (IsSaturated(node, result)) {
+    if (IsSaturated(node, result) || Overflowed(node, result)) {
       return r.Decline("the result depends on the processor");
     }
     room -= BytesOf(result);

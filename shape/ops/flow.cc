@@ -97,7 +97,8 @@ void AddFlowOps(Table& table) {
   table.Add(Enter, {kEnter, kRefEnter});
   table.Add(NextIteration,
             {kNextIteration, kRefNextIteration, kExit, kRefExit});
-  table.Add(Scalars, {kLoopCond, kToBool, kDeviceIndex, kTimestamp});
+  table.Add(Scalars, {kToBool, kDeviceIndex, kTimestamp});
+  table.Add(Like<0>, {kLoopCond});
 }
 
 }  // namespace graft::shapes

@@ -14,6 +14,13 @@ void Resize(Context& c) {
   c.set_output(0, {images[0], size[0], size[1], images[3]});
 }
 
+// Only the height and the width come from the original image.
+void ResizeGrad(Context& c) {
+  const Shape gradient = c.InputWithRank(0, 4);
+  const Shape original = c.InputWithRank(1, 4);
+  c.set_output(0, {gradient[0], original[1], original[2], gradient[3]});
+}
+
 void CropAndResize(Context& c) {
   Resize<3>(c);
   c.set_output(0, With(c.output(0).shape, 0, c.InputWithRank(1, 2)[0]));
@@ -109,7 +116,7 @@ void AddImageOps(Table& table) {
   table.Add(Resize<2>,
             {kImageProjectiveTransformV2, kImageProjectiveTransformV3});
   table.Add(Quantized<Resize<1>>, {kQuantizedResizeBilinear});
-  table.Add(Like<1>,
+  table.Add(ResizeGrad,
             {kResizeBicubicGrad, kResizeBilinearGrad, kScaleAndTranslateGrad});
   table.Add(CropAndResize, {kCropAndResize});
   table.Add(Like<2>, {kCropAndResizeGradBoxes});

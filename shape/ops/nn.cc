@@ -25,9 +25,8 @@ void BiasAddGrad(Context& c) {
 
 // Sets output 0 to the shape of input `data`, and returns that of a statistic.
 Shape Normalized(Context& c, int data, int scale) {
-  const bool volume = c.attr<absl::string_view>("data_format").size() == 5;
-  const Shape shape = c.shape(data).has_rank() ? c.InputWithMinRank(data, 4)
-                                               : Shape::OfRank(volume ? 5 : 4);
+  // The kernel takes rank 4 or 5, whatever the format says.
+  const Shape shape = c.InputWithMinRank(data, 4);
   const int axis = ChannelAxis(c);
   const Dim channels = c.Unify(shape[axis], c.InputWithRank(scale, 1)[0],
                                "the channels and the scale");
@@ -127,8 +126,9 @@ void CandidateSampler(Context& c) {
 
 // The range is one number, or one for each slice along `axis`.
 void Quantize(Context& c) {
-  Like<0>(c);
-  if (c.attr<int64_t>("axis") != -1) SetOutputsFrom(c, 1, AnyVector());
+  c.set_output(0, c.shape(0));
+  // With an axis, the rank of the range depends on the mode.
+  if (c.attr<int64_t>("axis") == -1) SetOutputsFrom(c, 1, Shape::Scalar());
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ void RaggedTensorToSparse(Context& c) {
   const int splits = c.num_inputs() - 1;
   const Shape& values = c.shape(splits);
   SetSparse(c, values.has_rank() ? Dim(splits + values.rank()) : Dim(),
-            NumElements(c, values));
+            values.rank() > 0 ? NumElements(c, values) : Dim());
 }
 
 // Each partition adds an axis, apart from one that only gives the first size.

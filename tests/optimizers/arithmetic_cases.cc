@@ -79,6 +79,17 @@ std::vector<RewriteCase> ArithmeticCases() {
       fetch y = Tanh([0.5, -5.25])
     )"},
     {"fold_constants", R"(
+      fetch y = MatMul([[3e38, 3e38, -3e38]], [[2.0], [1], [2]])
+    )"},
+    {"fold_constants", R"(
+      fetch y = LRN(f32[1,1,1,4]{1e30, 1, 1, 1}, depth_radius=1)
+    )"},
+    {"fold_constants", R"(
+      fetch y = SqrtGrad([0.0, 2], [0.0, 4])
+    )", R"(
+      fetch y = [0.0, 1]
+    )"},
+    {"fold_constants", R"(
       feed c = 2.0
       fetch y = Neg(c)
     )"},

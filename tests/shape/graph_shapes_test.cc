@@ -286,7 +286,6 @@ TEST(GraphShapes, TrustsAVariableUnlessAnAssignmentMayReshapeIt) {
     ResourceGather(steady, [0, 1], dtype=f32) => [2,3]
     VariableShape(steady) => [2]=[5,3]
     a = AssignVariableOp(steady, f32[5,3]{1})
-    b = AssignVariableOp(steady, any, validate_shape=true)
     c = AssignVariableOp(steady, Identity(RestoreV2('f', 'n', '', dtypes=[f32])))
 
     ReadVariableOp(VarHandleOp(dtype=f32, shape=[2], shared_name='v'), dtype=f32)
@@ -296,6 +295,13 @@ TEST(GraphShapes, TrustsAVariableUnlessAnAssignmentMayReshapeIt) {
     ReadVariableOp(VarHandleOp(dtype=f32, shape=[2], shared_name='w'), dtype=f32)
       => ?
     alias = VarHandleOp(dtype=f32, shape=[3], shared_name='w')
+
+    late = VarHandleOp(dtype=f32, shape=[2], shared_name='late')
+    b = AssignVariableOp(late, any, validate_shape=true)
+    ReadVariableOp(late, dtype=f32) => ?
+
+    ReadVariableOp(VarHandleOp(dtype=f32, shape=[2]), dtype=f32) => ?
+    unnamed = VarHandleOp(dtype=f32, shape=[3])
 
     open = VarHandleOp(dtype=f32, shape=[-1,3], shared_name='open')
     IdentityN(ReadVariableOp(open, dtype=f32), ReadVariableOp(open, dtype=f32))

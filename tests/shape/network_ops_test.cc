@@ -104,6 +104,8 @@ TEST(NnShapes, LayersAndLosses) {
     LRN(x) => [b,5,6,c]
     L2Loss(x) => []
     bn = FusedBatchNormV3(x, v, v, v, v) => [b,5,6,3] [3] [3] [3] [3] ?
+    unranked: f32
+    FusedBatchNorm(unranked, v, v, v, v) => ? [3] [3] [3] [3]
     FusedBatchNormGradV3(x, x, v, bn:3, bn:4, bn:5) => [b,5,6,3] [3] [3] [0] [0]
     SoftmaxCrossEntropyWithLogits(m, f32[1,8]{1}) => [b] [b,8]
     SparseSoftmaxCrossEntropyWithLogits(m, labels) => [b] [b,8]
@@ -123,6 +125,7 @@ TEST(NnShapes, LayersAndLosses) {
     UniformCandidateSampler(i64[2,3]{0}, num_true=3, num_sampled=4, unique=true,
                             range_max=9) => [4] [2,3] [4]
     q = QuantizeV2(m, 0.0, 1.0, T=quint8) => [b,8] [] []
+    QuantizeV2(m, v, v, T=quint8, axis=0) => [b,8] ? ?
     QuantizedRelu(q, q:1, q:2) => [b,8] [] []
     Dequantize(q, q:1, q:2) => [b,8]
     FakeQuantWithMinMaxVarsPerChannelGradient(m, m, Neg(p), p) => [b,8] [8] [8]
@@ -137,6 +140,7 @@ TEST(ImageShapes, ImagesBoxesAndAudio) {
     owners: i32[n]
     big = ResizeBilinear(x, Mul(Slice(Shape(x), [1], [2]), 2)) => [b,2*h,2*w,3]
     ResizeBilinearGrad(big, x) => [b,h,w,3]
+    ResizeBilinearGrad(f32[1,2,2,5]{0}, x) => [1,h,w,5]
     ResizeNearestNeighbor(x, [4, 5, 6]) => fails: 2 sizes
     CropAndResize(x, boxes, owners, [7, 8]) => [n,7,8,3]
     ImageProjectiveTransformV3(x, f32[1,8]{1}, [4, 5], 0.0,

@@ -13,6 +13,8 @@ def layers():
         x, sums = (sample(dtype, 2, 3, 4, 5), {"match": "sums", "may_decline": dtype is F16})
         yield from (Case(f"{op}Grad", x, sample(dtype, *x.shape) * dtype(2), match="close") for op in gradients.split())
         yield from (Case(op, *pairs(edges(dtype), edges(dtype))) for op in ("ReluGrad", "Relu6Grad"))
+        poles = pairs(edges(dtype), np.array([0.0, -0.0], dtype))
+        yield from (Case(op, *poles, match="close") for op in ("SqrtGrad", "RsqrtGrad", "ReciprocalGrad"))
         yield from (Case(op, x, **sums) for op in ("Softmax", "LogSoftmax", "L2Loss"))
         yield Case("SoftmaxCrossEntropyWithLogits", x[0, 0], np.abs(x[1, 1]), **sums)
         yield from (Case("SparseSoftmaxCrossEntropyWithLogits", x[0, 0], i32(4, 0, last, 1), **sums) for last in (2, 5))
