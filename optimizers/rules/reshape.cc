@@ -63,13 +63,34 @@ Replacement DropReversal(Node reverse, Rewriter& r) {
   return idle ? Replacement(reverse.input(0)) : kNoMatch;
 }
 
+// If a target has both a 0 and a -1, the -1 follows from the operand's other
+// sizes. Those are not fixed by the number of elements, which is none.
+bool MayDependOnSizes(Node reshape, Rewriter& r) {
+  const Dims& sizes = r.shape(reshape.input(0)).dims();
+  const auto is_positive = [](Dim size) { return size.value() > 0; };
+  if (r.Match(reshape.input(1), {kShape, kShapeN}) ||
+      (r.shape(reshape.input(0)).has_rank() &&
+       std::ranges::all_of(sizes, is_positive))) {
+    return false;
+  }
+  const std::optional<Dims>& target = r.info(reshape.input(1)).values;
+  if (!target) return true;
+  const auto may_be_open = [](Dim d) { return d.is_unknown() || d == Dim(-1); };
+  const auto may_be_zero = [](Dim d) { return !d.known() || d == Dim(0); };
+  return target->size() > 1 && std::ranges::any_of(*target, may_be_open) &&
+         std::ranges::any_of(*target, may_be_zero);
+}
+
 // Reshape(Reshape(x, a), b) => Reshape(x, b); also Squeeze and ExpandDims.
 Replacement MergeReshapes(Node outer, Rewriter& r) {
   const Node inner = r.Match(outer.input(0), {kReshape, kSqueeze, kExpandDims});
   if (!inner) return kNoMatch;
   const Output x = inner.input(0);
   if (ProvablyEqual(r.shape(outer), r.shape(x))) return x;
-  if (outer.op() == kReshape) return r.Like(outer, {x, outer.input(1)});
+  if (outer.op() == kReshape &&
+      (inner.op() != kReshape || !MayDependOnSizes(outer, r))) {
+    return r.Like(outer, {x, outer.input(1)});
+  }
   const std::optional<Ints> target = ConstantTarget(r.shape(outer));
   if (!target || inner.num_uses() > 1) return kNoMatch;
   return r.Add(kReshape, {x, r.IntVector(*target)});

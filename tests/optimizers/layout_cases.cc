@@ -45,6 +45,17 @@ std::vector<RewriteCase> LayoutCases() {
       fetch y = ReverseV2(a, [0])
     )"},
     {"merge_reshapes", R"(
+      x: f32[0,7,4]
+      fetch y = Reshape(Reshape(x, [-1, 4]), [0, -1, 4])
+    )", R"(
+      fetch y = Reshape(x, [0, 1, 4])
+    )"},
+    {"merge_reshapes", R"(
+      x: f32[?,7,4]
+      target: i32[3]
+      fetch y = Reshape(Reshape(x, [-1, 4]), target)
+    )", kUnchanged, FloatMath::kExact, /*runs=*/false},
+    {"merge_reshapes", R"(
       v: f32[2,3,4]
       fetch y = Reshape(Reshape(v, [6, 4]), [4, 6])
     )", R"(
