@@ -157,8 +157,8 @@ class ListParser {
     while (!rest_.empty() && !failed_) {
       const absl::string_view start = rest_;
       const std::optional<WireField> first = walker_.Consume(rest_);
-      if (!first)
-        rest_ = {};  // Protobuf judges what is left: a group, perhaps.
+      // Protobuf judges what cannot be walked: damage, or a group.
+      if (!first) rest_ = {};
       const bool in_list = IsMessage(first, kListField);
       while (in_list && !rest_.empty() &&
              start.size() - rest_.size() < kPieceBytes) {
