@@ -82,15 +82,8 @@ class FieldWalker {
       }
     }
     absl::string_view unread(&copy_[head.data() - window_.data()], head.size());
-    std::optional<WireField> field = ConsumeFieldHead(unread);
-    if (!field) return std::nullopt;
-    const absl::string_view rest = bytes.substr(head.size() - unread.size());
-    if (field->type == WireType::kBytes) {
-      if (field->value > rest.size()) return std::nullopt;
-      field->bytes = rest.substr(0, field->value);
-    }
-    bytes = rest.substr(field->bytes.size());
-    return field;
+    const std::optional<WireField> field = ConsumeFieldHead(unread);
+    return FinishField(field, head.size() - unread.size(), bytes);
   }
 
  private:

@@ -98,17 +98,26 @@ inline std::optional<WireField> ConsumeFieldHead(absl::string_view& bytes) {
   return WireField{static_cast<int>(*tag >> 3), type, *value};
 }
 
-// On failure, `bytes` is left as it was.
-inline std::optional<WireField> ConsumeField(absl::string_view& bytes) {
-  absl::string_view rest = bytes;
-  std::optional<WireField> field = ConsumeFieldHead(rest);
+// Completes a field whose head was the first `head_size` of `bytes`. It does
+// not read them. On failure, `bytes` is left as it was.
+inline std::optional<WireField> FinishField(std::optional<WireField> field,
+                                            size_t head_size,
+                                            absl::string_view& bytes) {
   if (!field) return std::nullopt;
+  const absl::string_view rest = bytes.substr(head_size);
   if (field->type == WireType::kBytes) {
     if (field->value > rest.size()) return std::nullopt;
     field->bytes = rest.substr(0, field->value);
   }
   bytes = rest.substr(field->bytes.size());
   return field;
+}
+
+// On failure, `bytes` is left as it was.
+inline std::optional<WireField> ConsumeField(absl::string_view& bytes) {
+  absl::string_view rest = bytes;
+  const std::optional<WireField> head = ConsumeFieldHead(rest);
+  return FinishField(head, bytes.size() - rest.size(), bytes);
 }
 
 // The contents of the first string or message with this field number.
