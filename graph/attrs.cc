@@ -59,19 +59,12 @@ const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name) {
 }
 
 const AttrValue* Attrs::Find(absl::string_view name) const {
-  if (const AttrValue* value = FindAttr(*values_, name)) return value;
-  if (signature_ == nullptr) return nullptr;
-  for (const OpDef::AttrDef& attr : signature_->attr()) {
-    if (attr.has_default_value() && attr.name() == name) {
-      return &attr.default_value();
-    }
-  }
-  return nullptr;
-}
-
-const AttrValue& Attrs::operator[](absl::string_view name) const {
-  const AttrValue* value = Find(name);
-  return value != nullptr ? *value : AttrValue::default_instance();
+  const int index = signature_ ? AttrIndex(*signature_, name) : -1;
+  if (index >= 0 && resolved_ != nullptr) return resolved_[index];
+  const AttrValue* value = values_ ? FindAttr(*values_, name) : nullptr;
+  if (value != nullptr || index < 0) return value;
+  const OpDef::AttrDef& attr = signature_->attr(index);
+  return attr.has_default_value() ? &attr.default_value() : nullptr;
 }
 
 bool SameAttr(const AttrValue& a, const AttrValue& b) {

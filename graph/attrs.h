@@ -15,11 +15,29 @@
 
 namespace graft {
 
+namespace internal {
+class ResolvedAttrs;
+}  // namespace internal
+
 using AttrMap = google::protobuf::Map<std::string, AttrValue>;
 using IntSpan = absl::Span<const int64_t>;
 
 // Null if `attrs` has no entry `name`.
 const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name);
+
+// The place of the attribute `name` in `signature`; -1 if it has none.
+inline int AttrIndex(const OpDef& signature, absl::string_view name) {
+  for (int i = 0; i < signature.attr_size(); ++i) {
+    // Most names differ at once, and many are a single letter.
+    const std::string& other = signature.attr(i).name();
+    if (other.size() == name.size() &&
+        (name.empty() ||
+         (other[0] == name[0] && (name.size() == 1 || other == name)))) {
+      return i;
+    }
+  }
+  return -1;
+}
 
 // A node's attributes, with its signature's defaults behind them. Refers to
 // both.
@@ -32,7 +50,10 @@ class Attrs {
   const AttrValue* Find(absl::string_view name) const;
 
   // The same, but an empty value in place of null.
-  const AttrValue& operator[](absl::string_view name) const;
+  const AttrValue& operator[](absl::string_view name) const {
+    const AttrValue* value = Find(name);
+    return value != nullptr ? *value : AttrValue::default_instance();
+  }
 
   // T is bool, int64_t, float, DataType, absl::string_view or IntSpan. A
   // missing attribute, or one of another kind, reads as zero or empty.
@@ -40,8 +61,15 @@ class Attrs {
   T Get(absl::string_view name) const;
 
  private:
-  const AttrMap* values_;
+  friend class internal::ResolvedAttrs;
+  Attrs(const AttrMap* values, const OpDef* signature,
+        const AttrValue* const* resolved)
+      : values_(values), signature_(signature), resolved_(resolved) {}
+
+  const AttrMap* values_;  // Null if `resolved_` has them all.
   const OpDef* signature_;
+  // If not null, what Find gives for each attribute of the signature.
+  const AttrValue* const* resolved_ = nullptr;
 };
 
 // Makes an attribute from a bool, an integer, a float, a DataType, a string, a

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "graph/dtype.h"
+#include "absl/container/inlined_vector.h"
 
 namespace graft {
 namespace {
@@ -44,14 +44,17 @@ void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
                    absl::FunctionRef<void(const std::string&)> visit) {
   const OpInfo& info = library.FindOp(def.op());
   if (info.kind == OpInfo::Kind::kFunction) visit(def.op());
-  std::vector<std::string> names;
+  absl::InlinedVector<const std::string*, 2> names;
   for (const auto& entry : def.attr()) {
     ForEachFunction(entry.second, [&](const NameAttrList& function) {
-      names.push_back(function.name());
+      names.push_back(&function.name());
     });
   }
-  std::ranges::sort(names);  // The map's order differs between runs.
-  for (const std::string& name : names) visit(name);
+  // The map's order differs between runs.
+  if (names.size() > 1) {
+    std::ranges::sort(names, [](auto* a, auto* b) { return *a < *b; });
+  }
+  for (const std::string* name : names) visit(*name);
 }
 
 std::vector<std::string> CalleesOf(const MutableGraphView& graph) {
@@ -89,18 +92,11 @@ std::vector<std::string> ReachableFunctions(
   return order;
 }
 
-Effect EffectAnalysis::Of(Node node) {
+Effect EffectAnalysis::OfCall(Node node) {
   Effect effect = node.traits().effect;
-  if (NamesFunctions(node)) {
-    ForEachCallee(node.def(), library_, [&](const std::string& name) {
-      effect = std::max(effect, OfFunction(name));
-    });
-  } else if (node.has_foreign_attrs()) {
-    effect = std::max(effect, Effect::kReadsState);
-  }
-  for (const Output input : node.inputs()) {
-    if (IsRef(input.dtype())) return std::max(effect, Effect::kReadsState);
-  }
+  ForEachCallee(node.def(), library_, [&](const std::string& name) {
+    effect = std::max(effect, OfFunction(name));
+  });
   return effect;
 }
 

@@ -2,11 +2,13 @@
 #ifndef GRAFT_GRAPH_EFFECTS_H_
 #define GRAFT_GRAPH_EFFECTS_H_
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
+#include "graph/dtype.h"
 #include "graph/mutable_graph_view.h"
 
 namespace graft {
@@ -40,7 +42,13 @@ class EffectAnalysis {
 
   // The effect of the node's op and of the functions that it runs. Reading a
   // reference reads state.
-  Effect Of(Node node);
+  Effect Of(Node node) {
+    const bool is_call = NamesFunctions(node);
+    const Effect effect = is_call ? OfCall(node) : node.traits().effect;
+    bool reads = !is_call && node.has_foreign_attrs();
+    for (const Output input : node.inputs()) reads |= IsRef(input.dtype());
+    return reads ? std::max(effect, Effect::kReadsState) : effect;
+  }
 
   // A missing function is assumed to write state.
   Effect OfFunction(const std::string& name);
@@ -53,6 +61,7 @@ class EffectAnalysis {
     Effect effect = Effect::kWritesState;
     bool recursive = false;
   };
+  Effect OfCall(Node node);
   Summary Summarize(const std::string& name);
 
   const FunctionLibrary& library_;

@@ -42,15 +42,6 @@ absl::Status Substitute(const Attrs& bindings, AttrMap& attrs) {
   return absl::OkStatus();
 }
 
-NodeDef InterfaceNode(std::string name, Op op, DataType dtype, size_t index) {
-  NodeDef def;
-  def.set_name(std::move(name));
-  def.set_op(std::string(OpName(op)));
-  (*def.mutable_attr())["T"].set_type(dtype);
-  (*def.mutable_attr())["index"].set_i(static_cast<int64_t>(index));
-  return def;
-}
-
 // Appends all of `list`, or the one element that `index` names.
 absl::Status Pick(absl::Span<const Output> list, absl::string_view index,
                   Outputs& tensors) {
@@ -85,6 +76,8 @@ FunctionBody::FunctionBody(std::shared_ptr<const FunctionDef> function,
                            const MutableGraphView& outer)
     : original_(std::move(function)), view_(outer.library_) {
   view_.shell_.mutable_versions()->set_producer(outer.producer_version());
+  view_.Reserve(original_->signature().input_arg_size() +
+                original_->node_def_size() + original_->ret_size());
 }
 
 absl::StatusOr<FunctionBody> FunctionBody::Open(const NameAttrList& function,
@@ -139,8 +132,27 @@ absl::StatusOr<FunctionBody> FunctionBody::Open(
   return body;
 }
 
+absl::StatusOr<Node> FunctionBody::AddInterfaceNode(
+    const std::string& name, DataType dtype, size_t index,
+    absl::Span<const Output> result) {
+  const Op op = result.empty() ? op::k_Arg : op::k_Retval;
+  NodeDef& def = view_.library().interface_nodes_[{name, op, dtype, index}];
+  if (def.op().empty()) {
+    def.set_name(name);
+    def.set_op(std::string(OpName(op)));
+    (*def.mutable_attr())["T"].set_type(dtype);
+    (*def.mutable_attr())["index"].set_i(static_cast<int64_t>(index));
+  }
+  ASSIGN_OR_RETURN(const Node node, view_.Declare(def, nullptr));
+  view_.Touch(node);
+  RETURN_IF_ERROR(view_.Connect(node, result, {}));
+  return node;
+}
+
 absl::Status FunctionBody::DeclareArgs(const Attrs& attrs) {
   const ArgDefs& defs = original_->signature().input_arg();
+  args_.reserve(defs.size());
+  arg_slots_.reserve(defs.size());
   for (int a = 0; a < defs.size(); ++a) {
     const OpDef::ArgDef& arg = defs[a];
     ASSIGN_OR_RETURN(const int length, ArgLength(arg, attrs));
@@ -150,10 +162,8 @@ absl::Status FunctionBody::DeclareArgs(const Attrs& attrs) {
           IsList(arg) ? absl::StrCat(arg.name(), "_", i, "_arg") : arg.name();
       const DataType dtype = ArgType(arg, i, attrs);
       if (dtype == DT_INVALID) return Invalid("'", name, "' has no type");
-      ASSIGN_OR_RETURN(
-          const Node node,
-          view_.AddNode(InterfaceNode(name, op::k_Arg, dtype, args_.size()),
-                        {}));
+      ASSIGN_OR_RETURN(const Node node,
+                       AddInterfaceNode(name, dtype, args_.size()));
       args_.push_back(node);
       arg_slots_.push_back({a, name});
       if (IsList(arg)) list_args_[arg.name()].push_back(node);
@@ -165,8 +175,7 @@ absl::Status FunctionBody::DeclareArgs(const Attrs& attrs) {
 absl::Status FunctionBody::DeclareNodes(const Attrs& attrs,
                                         std::vector<Node>& nodes) {
   const bool generic = original_->signature().attr_size() > 0;
-  view_.by_name_.reserve(args_.size() + original_->node_def_size() +
-                         original_->ret_size());
+  nodes.reserve(original_->node_def_size());
   for (const NodeDef& def : original_->node_def()) {
     std::unique_ptr<NodeDef> bound;
     if (generic && std::any_of(def.attr().begin(), def.attr().end(),
@@ -205,6 +214,8 @@ absl::Status FunctionBody::ConnectNode(Node node) {
 
 absl::Status FunctionBody::AddResults(const Attrs& attrs) {
   const ArgDefs& defs = original_->signature().output_arg();
+  results_.reserve(defs.size());
+  result_slots_.reserve(defs.size());
   for (int a = 0; a < defs.size(); ++a) {
     const OpDef::ArgDef& arg = defs[a];
     const auto ret = original_->ret().find(arg.name());
@@ -222,11 +233,10 @@ absl::Status FunctionBody::AddResults(const Attrs& attrs) {
     for (int i = 0; i < length; ++i) {
       const std::string name =
           IsList(arg) ? absl::StrCat(arg.name(), "_", i) : arg.name();
-      NodeDef def =
-          InterfaceNode(view_.UniqueName(name + "_RetVal"), op::k_Retval,
-                        ArgType(arg, i, attrs), results_.size());
       ASSIGN_OR_RETURN(const Node node,
-                       view_.AddNode(std::move(def), {tensors[i]}));
+                       AddInterfaceNode(view_.UniqueName(name + "_RetVal"),
+                                        ArgType(arg, i, attrs), results_.size(),
+                                        {tensors[i]}));
       results_.push_back(node);
       result_slots_.push_back({a, name});
     }

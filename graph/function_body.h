@@ -70,6 +70,10 @@ class FunctionBody {
   FunctionBody(std::shared_ptr<const FunctionDef> function,
                const MutableGraphView& outer);
 
+  // An _Arg, or a _Retval if there is a `result`.
+  absl::StatusOr<Node> AddInterfaceNode(const std::string& name, DataType dtype,
+                                        size_t index,
+                                        absl::Span<const Output> result = {});
   absl::Status DeclareArgs(const Attrs& attrs);
   absl::Status DeclareNodes(const Attrs& attrs, std::vector<Node>& nodes);
   absl::Status ConnectNode(Node node);

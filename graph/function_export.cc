@@ -73,7 +73,7 @@ absl::Status FunctionBody::ExportNode(Node node, NodeDef& def) const {
     ASSIGN_OR_RETURN(*def.add_input(), Spell(input));
   }
   for (const Node source : node.controls()) def.add_input("^" + source.name());
-  view_.RepairColocation(def);
+  view_.RepairColocation(node, def);
   return absl::OkStatus();
 }
 

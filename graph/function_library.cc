@@ -40,6 +40,13 @@ bool LooksAlike(const FunctionDef& a, const FunctionDef& b) {
          std::ranges::equal(a.node_def(), b.node_def(), same_node);
 }
 
+// Tells most ops apart, in a fraction of the time of a real hash.
+uint8_t QuickHash(absl::string_view name) {
+  if (name.empty()) return 0;
+  return name.size() +
+         7 * (name.front() + 7 * (name.back() + 7 * name[name.size() / 2]));
+}
+
 template <typename Entries, typename Predicate>
 void EraseIf(Entries& entries, const Predicate& predicate) {
   entries.erase(std::remove_if(entries.begin(), entries.end(), predicate),
@@ -72,7 +79,9 @@ void FunctionLibrary::Insert(std::shared_ptr<const FunctionDef> function) {
 }
 
 void FunctionLibrary::Redefine(absl::string_view name) {
-  if (ops_.erase(name) > 0) bodies_.clear();
+  if (ops_.erase(name) == 0) return;
+  recent_ops_[QuickHash(name)] = nullptr;
+  bodies_.clear();
 }
 
 std::shared_ptr<const FunctionDef> FunctionLibrary::Find(
@@ -146,27 +155,51 @@ std::string FunctionLibrary::UniqueName(absl::string_view prefix) const {
 }
 
 const OpInfo& FunctionLibrary::FindOp(absl::string_view name) const {
-  const OpInfo*& cached = ops_[name];
-  if (cached != nullptr) return *cached;
-  auto info = std::make_unique<OpInfo>();
-  if (const auto function = Find(name)) {
-    *info = {.kind = OpInfo::Kind::kFunction,
-             .signature = function->signature(),
-             .traits = {.effect = Effect::kPure}};
-  } else if (const std::optional<Op> op = FindBuiltinOp(name)) {
-    *info = BuiltinOpInfo(*op);
-  } else if (custom_ops_ != nullptr && custom_ops_->Find(name) != nullptr) {
-    *info = *custom_ops_->Find(name);
-  } else {
-    info->signature.set_name(std::string(name));
+  const OpInfo*& recent = recent_ops_[QuickHash(name)];
+  if (recent != nullptr && recent->signature.name() == name) return *recent;
+  const OpInfo*& known = ops_[name];
+  if (known == nullptr) {
+    op_storage_.push_back(std::make_unique<OpInfo>(DescribeOp(name)));
+    known = op_storage_.back().get();
   }
-  cached = op_storage_.emplace_back(std::move(info)).get();
-  return *cached;
+  recent = known;
+  return *known;
+}
+
+OpInfo FunctionLibrary::DescribeOp(absl::string_view name) const {
+  if (const auto function = Find(name)) {
+    return {.kind = OpInfo::Kind::kFunction,
+            .signature = function->signature(),
+            .traits = {.effect = Effect::kPure}};
+  }
+  if (const std::optional<Op> op = FindBuiltinOp(name)) {
+    return BuiltinOpInfo(*op);
+  }
+  if (const OpInfo* custom = custom_ops_ ? custom_ops_->Find(name) : nullptr) {
+    return *custom;
+  }
+  OpInfo unknown;
+  unknown.signature.set_name(std::string(name));
+  return unknown;
 }
 
 FunctionDefLibrary FunctionLibrary::ToProto() const {
   FunctionDefLibrary proto = rest_;
   for (const auto& function : functions()) *proto.add_function() = *function;
+  return proto;
+}
+
+FunctionDefLibrary FunctionLibrary::Release() && {
+  bodies_.clear();
+  FunctionDefLibrary proto = std::move(rest_);
+  for (const std::shared_ptr<const FunctionDef>& function : functions_) {
+    if (function.use_count() == 1) {
+      // Only a borrowed definition is truly const, and that has no owner.
+      proto.add_function()->Swap(const_cast<FunctionDef*>(function.get()));
+    } else if (function != nullptr) {
+      *proto.add_function() = *function;
+    }
+  }
   return proto;
 }
 

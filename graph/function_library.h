@@ -2,11 +2,14 @@
 #ifndef GRAFT_GRAPH_FUNCTION_LIBRARY_H_
 #define GRAFT_GRAPH_FUNCTION_LIBRARY_H_
 
+#include <array>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/node_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "graph/ops/op.h"
@@ -67,14 +70,21 @@ class FunctionLibrary {
   void Insert(std::shared_ptr<const FunctionDef> function);
   // Forgets all that relied on what `name` meant as an op.
   void Redefine(absl::string_view name);
+  OpInfo DescribeOp(absl::string_view name) const;
+  // Like ToProto, but moves the definitions that nobody else holds.
+  FunctionDefLibrary Release() &&;
 
   const OpRegistry* custom_ops_;
   std::vector<std::shared_ptr<const FunctionDef>> functions_;  // Null: removed.
   absl::flat_hash_map<std::string, int> index_;
   FunctionDefLibrary rest_;
   mutable absl::flat_hash_map<std::string, const OpInfo*> ops_;
+  mutable std::array<const OpInfo*, 256> recent_ops_ = {};  // In front of it.
   mutable std::vector<std::unique_ptr<OpInfo>> op_storage_;
   mutable absl::flat_hash_map<std::string, int64_t> next_suffix_;
+  // The _Arg and _Retval nodes that bodies share, by name, op, type and index.
+  absl::node_hash_map<std::tuple<std::string, Op, DataType, size_t>, NodeDef>
+      interface_nodes_;
   // Of current functions; see FunctionBody::Read.
   absl::flat_hash_map<const FunctionDef*, std::shared_ptr<const FunctionBody>>
       bodies_;

@@ -7,6 +7,19 @@
 #include "graph/view_internal.h"
 
 namespace graft {
+namespace {
+
+// To be called when entries of the def's attributes have come, gone or moved.
+void ResolveAttrs(internal::NodeData& data) {
+  const AttrMap& values = data.def->attr();
+  const OpDef& signature = data.info->signature;
+  data.attrs.Reset(values, signature);
+  for (const auto& [name, value] : values) {
+    data.attrs.Add(values, AttrIndex(signature, name), value);
+  }
+}
+
+}  // namespace
 
 MutableGraphView::MutableGraphView()
     : MutableGraphView(std::make_shared<FunctionLibrary>()) {}
@@ -18,8 +31,7 @@ MutableGraphView& MutableGraphView::operator=(MutableGraphView&&) noexcept =
 MutableGraphView::~MutableGraphView() = default;
 
 Node MutableGraphView::FindNode(absl::string_view name) const {
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? Node() : found->second;
+  return by_name_.Find(HashedName(name));
 }
 
 absl::StatusOr<Output> MutableGraphView::FindOutput(
@@ -38,18 +50,15 @@ absl::StatusOr<Output> MutableGraphView::FindOutput(
 }
 
 std::vector<Node> MutableGraphView::nodes() const {
-  std::vector<Node> live;
-  live.reserve(num_nodes());
-  for (int id = 0; id < id_limit_; ++id) {
-    if (const Node node = NodeWithId(id)) live.push_back(node);
-  }
+  std::vector<Node> live(num_nodes());
+  std::ranges::remove_copy(by_id_, live.begin(), Node());
   return live;
 }
 
 std::vector<Node> MutableGraphView::TopologicalOrder() const {
   std::vector<Node> order;
   order.reserve(num_nodes());
-  std::vector<uint8_t> seen(id_limit_);
+  std::vector<uint8_t> seen(id_limit());
   std::vector<std::pair<Node, size_t>> stack;  // A node and its next edge.
   const auto is_seen = [&](Output tensor) { return seen[tensor.node().id()]; };
   const auto enter = [&](Node node) {
@@ -62,8 +71,8 @@ std::vector<Node> MutableGraphView::TopologicalOrder() const {
       stack.emplace_back(node, 0);
     }
   };
-  for (int id = 0; id < id_limit_; ++id) {
-    if (const Node root = NodeWithId(id)) enter(root);
+  for (const Node root : by_id_) {
+    if (root) enter(root);
     while (!stack.empty()) {
       const Node node = stack.back().first;
       const size_t edge = stack.back().second++;
@@ -87,30 +96,36 @@ bool MutableGraphView::HasControl(Node node, Node source) const {
 }
 
 std::string MutableGraphView::UniqueName(absl::string_view prefix) const {
-  if (!by_name_.contains(prefix)) return std::string(prefix);
+  if (!FindNode(prefix)) return std::string(prefix);
   return graft::UniqueName(
       prefix, num_nodes(), next_suffix_[prefix],
-      [this](absl::string_view name) { return by_name_.contains(name); });
+      [this](absl::string_view name) { return !!FindNode(name); });
 }
 
 absl::StatusOr<Node> MutableGraphView::AddNode(NodeDef def) {
   Outputs inputs;
   std::vector<Node> controls;
-  RETURN_IF_ERROR(InNode(ResolveInputs(def, inputs, controls), def));
+  if (const std::string* input = ResolveInputs(def, inputs, controls)) {
+    return Unresolved(def, *input);
+  }
   return AddNode(std::move(def), inputs, controls);
 }
 
 absl::StatusOr<Node> MutableGraphView::AddNode(
     NodeDef def, absl::Span<const Output> inputs,
     absl::Span<const Node> controls) {
-  RETURN_IF_ERROR(
-      InNode(CheckOperands(def, library_->FindOp(def.op()), inputs), def));
-  for (const Node source : controls) {
-    RETURN_IF_ERROR(InNode(CheckLive(source), def));
-  }
   auto owned = std::make_unique<NodeDef>(std::move(def));
   const NodeDef& stored = *owned;
-  ASSIGN_OR_RETURN(const Node node, Declare(stored, std::move(owned)));
+  const HashedName name(stored.name());
+  Fit fit;
+  RETURN_IF_ERROR(InNode(CheckNewName(name), stored));
+  RETURN_IF_ERROR(InNode(FitSignature(stored, fit), stored));
+  RETURN_IF_ERROR(
+      InNode(CheckOperands(*fit.info, fit.attrs(), inputs), stored));
+  for (const Node source : controls) {
+    RETURN_IF_ERROR(InNode(CheckLive(source), stored));
+  }
+  const Node node = Insert(stored, std::move(owned), name, fit);
   LinkAll(node, inputs);
   for (const Node source : controls) LinkControl(node, source);
   Touch(node);
@@ -120,14 +135,13 @@ absl::StatusOr<Node> MutableGraphView::AddNode(
 absl::Status MutableGraphView::UpdateNode(Node node, NodeDef def,
                                           absl::Span<const Output> inputs) {
   RETURN_IF_ERROR(CheckLive(node));
-  def.set_name(node.name());
-  ASSIGN_OR_RETURN(const Fit fit, CheckUpdate(node, def, inputs));
+  auto owned = std::make_unique<NodeDef>(std::move(def));
+  owned->set_name(node.name());
+  ASSIGN_OR_RETURN(const Fit fit, CheckUpdate(node, *owned, inputs));
   const Outputs operands(inputs.begin(), inputs.end());  // They may be its own.
   NodeData& data = DataOf(node);
-  by_name_.erase(node.name());
-  data.owned_def = std::make_unique<NodeDef>(std::move(def));
-  data.def = data.owned_def.get();
-  by_name_[node.name()] = node;
+  data.SetDef(*owned);
+  data.owned_def = std::move(owned);
   UnlinkAll(node);
   Apply(fit, data);
   LinkAll(node, operands);
@@ -167,12 +181,14 @@ absl::Status MutableGraphView::DeleteNodes(absl::Span<const Node> nodes) {
   for (const Node node : copy) {
     NodeData& data = DataOf(node);
     if (data.deleted) continue;
-    by_name_.erase(node.name());
+    by_name_.Erase(node);
+    by_id_[node.id()] = Node();
     num_ports_ -= node.num_outputs();
     data.deleted = true;
     data.foreign_attrs = data.function_attrs = false;
-    data.def = &NodeDef::default_instance();
+    data.SetDef(NodeDef::default_instance());
     data.owned_def.reset();
+    data.attrs = {};
     data.ports.clear();
     ++num_edits_;
   }
@@ -182,13 +198,13 @@ absl::Status MutableGraphView::DeleteNodes(absl::Span<const Node> nodes) {
 absl::Status MutableGraphView::Rename(Node node, absl::string_view name) {
   RETURN_IF_ERROR(CheckLive(node));
   if (name == node.name()) return absl::OkStatus();
-  RETURN_IF_ERROR(
-      InContext(CheckNewName(name), "cannot rename node '", node.name(), "'"));
-  std::string copy(name);
-  NodeDef& def = MutableDef(node);
-  by_name_.erase(def.name());
-  def.set_name(std::move(copy));
-  by_name_[def.name()] = node;
+  const HashedName hashed(name);
+  RETURN_IF_ERROR(InContext(CheckNewName(hashed), "cannot rename node '",
+                            node.name(), "'"));
+  by_name_.Erase(node);
+  MutableDef(node).set_name(std::string(name));
+  DataOf(node).SetDef(node.def());
+  by_name_.Insert(node, hashed);
   for (const internal::Port& port : DataOf(node).ports) {
     for (const Use& use : port.uses) Touch(use.node);
   }
@@ -201,6 +217,7 @@ absl::Status MutableGraphView::SetDevice(Node node, absl::string_view device) {
   RETURN_IF_ERROR(CheckLive(node));
   if (device == node.device()) return absl::OkStatus();
   MutableDef(node).set_device(std::string(device));
+  DataOf(node).SetDef(node.def());
   ++num_edits_;
   return absl::OkStatus();
 }
@@ -232,15 +249,19 @@ absl::Status MutableGraphView::ExchangeAttr(Node node, absl::string_view name,
   } else {
     attrs[key] = std::move(*value);
   }
+  ResolveAttrs(DataOf(node));
   const absl::StatusOr<Fit> fit = CheckUpdate(node, node.def(), node.inputs());
   if (fit.ok()) {
     Apply(*fit, DataOf(node));
     ++num_edits_;
-  } else if (present == nullptr) {
+    return absl::OkStatus();
+  }
+  if (present == nullptr) {
     attrs.erase(key);
   } else {
     attrs[key] = std::move(old);
   }
+  ResolveAttrs(DataOf(node));
   return fit.status();
 }
 
@@ -298,21 +319,23 @@ absl::Status MutableGraphView::RemoveControl(Node node, Node source) {
 
 Node MutableGraphView::Insert(const NodeDef& def,
                               std::unique_ptr<NodeDef> owned_def,
-                              const Fit& fit) {
-  if (id_limit_ % kBlockSize == 0) {
-    blocks_.push_back(std::make_unique<NodeData[]>(kBlockSize));
+                              const HashedName& name, const Fit& fit) {
+  if (id_limit() % kBlockSize == 0) {
+    blocks_.push_back(std::make_unique_for_overwrite<NodeData[]>(kBlockSize));
   }
-  NodeData& data = DataAt(id_limit_);
-  data.id = id_limit_++;
-  data.def = &def;
+  NodeData& data = blocks_.back()[id_limit() % kBlockSize];
+  data.id = id_limit();
+  data.SetDef(def);
   data.owned_def = std::move(owned_def);
   Apply(fit, data);
-  by_name_.emplace(def.name(), Node(&data));
-  return Node(&data);
+  const Node node = by_id_.emplace_back(Node(&data));
+  by_name_.Insert(node, name);
+  return node;
 }
 
 void MutableGraphView::Apply(const Fit& fit, NodeData& data) {
   data.info = fit.info;
+  data.attrs = fit.resolved;
   data.foreign_attrs = fit.foreign_attrs;
   data.function_attrs = fit.function_attrs;
   const bool known = fit.info->kind != OpInfo::Kind::kUnknown;
@@ -328,10 +351,9 @@ void MutableGraphView::Apply(const Fit& fit, NodeData& data) {
 NodeDef& MutableGraphView::MutableDef(Node node) {
   NodeData& data = DataOf(node);
   if (data.owned_def == nullptr) {
-    by_name_.erase(node.name());
     data.owned_def = std::make_unique<NodeDef>(*data.def);
-    data.def = data.owned_def.get();
-    by_name_[node.name()] = node;
+    data.SetDef(*data.owned_def);
+    ResolveAttrs(data);
   }
   return *data.owned_def;
 }

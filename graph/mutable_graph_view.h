@@ -13,6 +13,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "graph/function_library.h"
+#include "graph/name_index.h"
 #include "graph/node.h"
 #include "proto/graph.pb.h"
 
@@ -51,12 +52,11 @@ class MutableGraphView {
 
   int num_nodes() const { return static_cast<int>(by_name_.size()); }
   // All ids are below this.
-  int id_limit() const { return id_limit_; }
+  int id_limit() const { return static_cast<int>(by_id_.size()); }
   // Null if there is none, or it was deleted.
   Node FindNode(absl::string_view name) const;
   Node NodeWithId(int id) const {
-    if (id < 0 || id >= id_limit_ || DataAt(id).deleted) return {};
-    return Node(&DataAt(id));
+    return static_cast<size_t>(id) < by_id_.size() ? by_id_[id] : Node();
   }
   // Resolves "node" or "node:port". The error suggests similar names.
   absl::StatusOr<Output> FindOutput(absl::string_view name) const;
@@ -112,6 +112,7 @@ class MutableGraphView {
 
  private:
   friend class FunctionBody;
+  using HashedName = internal::HashedName;
   using NodeData = internal::NodeData;
   struct Fit;
 
@@ -130,12 +131,16 @@ class MutableGraphView {
   // Import and export, in view_io.cc.
   absl::StatusOr<Node> Declare(const NodeDef& def,
                                std::unique_ptr<NodeDef> owned_def);
-  absl::Status ConnectDeclaredNodes();
-  absl::Status ResolveInputs(const NodeDef& def, Outputs& inputs,
-                             std::vector<Node>& controls) const;
+  // `next` gives each of `count` defs, and its owner if that is not the caller.
+  template <typename Source>
+  absl::Status Import(int count, const Source& next);
+  // Returns the input that it stopped at, or null.
+  const std::string* ResolveInputs(const NodeDef& def, Outputs& inputs,
+                                   std::vector<Node>& controls) const;
+  absl::Status Unresolved(const NodeDef& def, const std::string& input) const;
   absl::Status Connect(Node node, absl::Span<const Output> inputs,
                        absl::Span<const Node> controls);
-  void RepairColocation(NodeDef& def) const;
+  void RepairColocation(Node node, NodeDef& def) const;
   std::vector<Node> ExportOrder() const;
   void RefreshInputs(Node node, NodeDef& def) const;
 
@@ -145,19 +150,23 @@ class MutableGraphView {
                                                  : NotLive(node);
   }
   static absl::Status NotLive(Node node);
-  absl::Status CheckNewName(absl::string_view name) const;
+  absl::Status CheckNewName(const HashedName& name) const;
   absl::Status CheckRoomFor(int64_t ports) const;
   absl::Status CheckRewiring(Use use, Output source) const;
   absl::Status CheckSource(Output source, DataType expected) const;
-  absl::Status CheckOperands(const NodeDef& def, const OpInfo& info,
+  absl::Status CheckOperands(const OpInfo& info, const Attrs& attrs,
                              absl::Span<const Output> inputs) const;
   absl::Status FitSignature(const NodeDef& def, Fit& fit) const;
   absl::StatusOr<Fit> CheckUpdate(Node node, const NodeDef& def,
                                   absl::Span<const Output> inputs) const;
 
   // Unchecked edits.
+  void Reserve(size_t nodes) {
+    by_id_.reserve(nodes);
+    by_name_.Reserve(nodes);
+  }
   Node Insert(const NodeDef& def, std::unique_ptr<NodeDef> owned_def,
-              const Fit& fit);
+              const HashedName& name, const Fit& fit);
   void Apply(const Fit& fit, NodeData& data);
   NodeDef& MutableDef(Node node);
   absl::Status ExchangeAttr(Node node, absl::string_view name,
@@ -169,16 +178,13 @@ class MutableGraphView {
   void LinkControl(Node node, Node source);
   void UnlinkControl(Node node, Node source);
   void Touch(Node node);
-  NodeData& DataAt(size_t id) const {
-    return blocks_[id / kBlockSize][id % kBlockSize];
-  }
 
   GraphDef shell_;  // All but the nodes and the functions.
   bool has_library_ = false;
   std::shared_ptr<FunctionLibrary> library_;
   std::vector<std::unique_ptr<NodeData[]>> blocks_;  // Addresses are stable.
-  int id_limit_ = 0;
-  absl::flat_hash_map<absl::string_view, Node> by_name_;  // Keys are in defs.
+  std::vector<Node> by_id_;  // Null where a node was deleted.
+  internal::NameIndex by_name_;
   // Keyed by the ids of the waiting node and of the source.
   absl::flat_hash_map<std::pair<int, int>, ControlPositions> control_edges_;
   mutable absl::flat_hash_map<std::string, int64_t> next_suffix_;

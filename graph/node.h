@@ -2,6 +2,7 @@
 #ifndef GRAFT_GRAPH_NODE_H_
 #define GRAFT_GRAPH_NODE_H_
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <utility>
@@ -12,11 +13,13 @@
 #include "absl/types/span.h"
 #include "graph/attrs.h"
 #include "graph/ops/op.h"
+#include "graph/resolved_attrs.h"
 #include "proto/node.pb.h"
 
 namespace graft {
 
 namespace internal {
+class NameIndex;
 struct NodeData;
 }  // namespace internal
 
@@ -37,8 +40,8 @@ class Node {
   // A deleted node has no name, attributes or edges.
   bool deleted() const;
 
-  const std::string& name() const { return def().name(); }
-  const std::string& device() const { return def().device(); }
+  const std::string& name() const;
+  const std::string& device() const;
   const std::string& op_name() const { return def().op(); }
   Op op() const { return info().op; }
   const OpInfo& info() const;
@@ -47,7 +50,7 @@ class Node {
   // Its `input` field is stale until the graph is exported: use inputs().
   const NodeDef& def() const;
 
-  Attrs attrs() const { return Attrs(def().attr(), &info().signature); }
+  Attrs attrs() const;
   template <typename T>
   T attr(absl::string_view name) const {
     return attrs().Get<T>(name);
@@ -84,6 +87,7 @@ class Node {
  private:
   friend class MutableGraphView;
   friend class Output;
+  friend class internal::NameIndex;
   explicit Node(internal::NodeData* data) : data_(data) {}
 
   internal::NodeData* data_ = nullptr;
@@ -148,11 +152,22 @@ struct Port {
 };
 
 struct NodeData {
-  const NodeDef* def = &NodeDef::default_instance();
+  // Points at `next`, and at its strings, so that reading those does not have
+  // to load the def. To be called again whenever one of them is set.
+  void SetDef(const NodeDef& next) {
+    def = &next;
+    name = &next.name();
+    device = &next.device();
+  }
+
+  const NodeDef* def = nullptr;
+  const std::string* name = nullptr;
+  const std::string* device = nullptr;
   std::unique_ptr<NodeDef> owned_def;  // Null while `def` is borrowed.
   const OpInfo* info = nullptr;
   int id = 0;
   int num_uses = 0;
+  uint32_t name_hash = 0;
   bool deleted = false;
   bool inputs_stale = false;  // The edges differ from `def->input()`.
   bool foreign_attrs = false;
@@ -163,14 +178,18 @@ struct NodeData {
   absl::InlinedVector<Port, 1> ports;
   absl::InlinedVector<Node, 2> controls;
   absl::InlinedVector<Node, 2> control_users;
+  ResolvedAttrs attrs;  // Of `def`.
 };
 
 }  // namespace internal
 
 inline int Node::id() const { return data_->id; }
 inline bool Node::deleted() const { return data_->deleted; }
+inline const std::string& Node::name() const { return *data_->name; }
+inline const std::string& Node::device() const { return *data_->device; }
 inline const OpInfo& Node::info() const { return *data_->info; }
 inline const NodeDef& Node::def() const { return *data_->def; }
+inline Attrs Node::attrs() const { return data_->attrs.With(info().signature); }
 inline bool Node::has_foreign_attrs() const { return data_->foreign_attrs; }
 inline bool Node::has_function_attrs() const { return data_->function_attrs; }
 inline absl::Span<const Output> Node::inputs() const { return data_->inputs; }

@@ -65,12 +65,13 @@ absl::Status MutableGraphView::NotLive(Node node) {
   return Invalid("node '", node.name(), "' belongs to another graph");
 }
 
-absl::Status MutableGraphView::CheckNewName(absl::string_view name) const {
+absl::Status MutableGraphView::CheckNewName(const HashedName& hashed) const {
+  const absl::string_view name = hashed.text;
   if (name.empty()) return Invalid("a node needs a name");
   if (name[0] == '^' || absl::StrContains(name, ':')) {
     return Invalid("'", name, "' is a tensor's name, not a node's");
   }
-  if (by_name_.contains(name)) {
+  if (by_name_.Find(hashed)) {
     return absl::AlreadyExistsError(
         absl::StrCat("another node is named '", name, "'"));
   }
@@ -78,7 +79,7 @@ absl::Status MutableGraphView::CheckNewName(absl::string_view name) const {
 }
 
 absl::Status MutableGraphView::CheckRoomFor(int64_t ports) const {
-  if (num_ports_ + ports <= kSparePorts + kPortsPerNode * id_limit_) {
+  if (num_ports_ + ports <= kSparePorts + kPortsPerNode * id_limit()) {
     return absl::OkStatus();
   }
   return absl::ResourceExhaustedError("the graph has too many outputs");
@@ -106,9 +107,8 @@ absl::Status MutableGraphView::CheckSource(Output source,
 }
 
 absl::Status MutableGraphView::CheckOperands(
-    const NodeDef& def, const OpInfo& info,
+    const OpInfo& info, const Attrs& attrs,
     absl::Span<const Output> inputs) const {
-  const Attrs attrs(def.attr(), &info.signature);
   const bool opaque =
       info.kind == OpInfo::Kind::kUnknown ||
       (MayLackAttrs(info.signature) &&
@@ -142,26 +142,25 @@ absl::Status MutableGraphView::FitSignature(const NodeDef& def,
   if (def.op().empty()) return Invalid("it has no op");
   fit.info = &library_->FindOp(def.op());
   const OpDef& signature = fit.info->signature;
-  int required = 0;
-  for (const OpDef::AttrDef& attr : signature.attr()) {
-    required += attr.has_default_value() ? 0 : 1;
-  }
-  for (const auto& entry : def.attr()) {
-    const std::string& name = entry.first;
-    const AttrValue& value = entry.second;
+  const AttrMap& values = def.attr();
+  fit.resolved.Reset(values, signature);
+  auto required = std::ranges::count(signature.attr(), false,
+                                     &OpDef::AttrDef::has_default_value);
+  for (const auto& [name, value] : values) {
     fit.function_attrs |=
         value.has_func() || (value.has_list() && value.list().func_size() > 0);
-    const auto attr = std::ranges::find_if(
-        signature.attr(), [&](const auto& a) { return a.name() == name; });
-    if (attr == signature.attr().end()) {
+    const int index = AttrIndex(signature, name);
+    fit.resolved.Add(values, index, value);
+    if (index < 0) {
       fit.foreign_attrs |= !name.starts_with('_') || ChangesMeaning(name);
-    } else if (!HasKind(value, *attr)) {
-      return Invalid("attribute '", name, "' must be of kind ", attr->type());
-    } else if (!attr->has_default_value()) {
+    } else if (const auto& attr = signature.attr(index);
+               !HasKind(value, attr)) {
+      return Invalid("attribute '", name, "' must be of kind ", attr.type());
+    } else if (!attr.has_default_value()) {
       --required;
     }
   }
-  const Attrs attrs(def.attr(), &signature);
+  const Attrs attrs = fit.attrs();
   for (int i = 0; required > 0 && i < signature.attr_size(); ++i) {
     const std::string& name = signature.attr(i).name();
     if (attrs.Find(name) != nullptr) continue;
@@ -178,7 +177,7 @@ absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
     Node node, const NodeDef& def, absl::Span<const Output> inputs) const {
   Fit fit;
   RETURN_IF_ERROR(InNode(FitSignature(def, fit), def));
-  RETURN_IF_ERROR(InNode(CheckOperands(def, *fit.info, inputs), def));
+  RETURN_IF_ERROR(InNode(CheckOperands(*fit.info, fit.attrs(), inputs), def));
   if (fit.info->kind == OpInfo::Kind::kUnknown) return fit;
   const auto lost = [&](int port) {
     return InNode(Invalid("output ", port,
@@ -204,12 +203,24 @@ absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
 
 absl::Status MutableGraphView::CheckInvariants() const {
   size_t num_controls = 0;
-  const std::vector<Node> live = nodes();
-  for (const Node node : live) {
+  const size_t deleted = std::ranges::count(by_id_, Node());
+  if (by_id_.size() - deleted != by_name_.size()) {
+    return absl::InternalError("the view's index of names is stale");
+  }
+  for (const Node node : nodes()) {
     const NodeData& data = DataOf(node);
-    bool sound = FindNode(node.name()) == node;
+    bool sound = data.name == &node.def().name() &&
+                 data.device == &node.def().device() &&
+                 FindNode(node.name()) == node;
     RETURN_IF_ERROR(InNode(
-        CheckOperands(node.def(), node.info(), node.inputs()), node.def()));
+        CheckOperands(node.info(), node.attrs(), node.inputs()), node.def()));
+    const Attrs stored(node.def().attr(), &node.info().signature);
+    const auto check_attr = [&](const std::string& name) {
+      sound &= node.attrs().Find(name) == stored.Find(name);
+    };
+    for (const auto& entry : node.def().attr()) check_attr(entry.first);
+    for (const auto& attr : node.info().signature.attr())
+      check_attr(attr.name());
     for (int i = 0; i < node.num_inputs(); ++i) {
       const absl::Span<const Use> uses = node.input(i).uses();
       const size_t at = data.use_positions[i];
@@ -232,12 +243,12 @@ absl::Status MutableGraphView::CheckInvariants() const {
       sound &= HasControl(user, node);
     num_controls += node.controls().size();
     if (!sound || num_uses != node.num_uses()) {
-      return InNode(absl::InternalError("its edges are inconsistent"),
+      return InNode(absl::InternalError("its entries are inconsistent"),
                     node.def());
     }
   }
-  if (live.size() != by_name_.size() || num_controls != control_edges_.size()) {
-    return absl::InternalError("the view's indexes have stale entries");
+  if (num_controls != control_edges_.size()) {
+    return absl::InternalError("the view's index of control edges is stale");
   }
   return absl::OkStatus();
 }

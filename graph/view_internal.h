@@ -10,7 +10,10 @@ namespace graft {
 
 // What a node's op and attributes determine.
 struct MutableGraphView::Fit {
+  Attrs attrs() const { return resolved.With(info->signature); }
+
   const OpInfo* info = nullptr;
+  internal::ResolvedAttrs resolved;
   DTypes outputs;
   bool foreign_attrs = false;
   bool function_attrs = false;

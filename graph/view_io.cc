@@ -9,6 +9,31 @@
 
 namespace graft {
 
+// While every input precedes its user, a node is connected as it is declared,
+// since all that takes is then in the cache.
+template <typename Source>
+absl::Status MutableGraphView::Import(int count, const Source& next) {
+  Reserve(count);
+  Outputs inputs;
+  std::vector<Node> controls;
+  int connected = 0;
+  for (int id = 0; id < count; ++id) {
+    auto [def, owner] = next(id);
+    ASSIGN_OR_RETURN(const Node node, Declare(*def, std::move(owner)));
+    if (connected < id || ResolveInputs(*def, inputs, controls)) continue;
+    RETURN_IF_ERROR(Connect(node, inputs, controls));
+    ++connected;
+  }
+  for (; connected < count; ++connected) {
+    const Node node = by_id_[connected];
+    if (const auto* input = ResolveInputs(node.def(), inputs, controls)) {
+      return Unresolved(node.def(), *input);
+    }
+    RETURN_IF_ERROR(Connect(node, inputs, controls));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<MutableGraphView> MutableGraphView::Create(
     GraphDef graph, const OpRegistry* custom_ops) {
   MutableGraphView view(std::make_shared<FunctionLibrary>(custom_ops));
@@ -21,12 +46,9 @@ absl::StatusOr<MutableGraphView> MutableGraphView::Create(
   graph.mutable_node()->ExtractSubrange(0, graph.node_size(), released.data());
   std::vector<std::unique_ptr<NodeDef>> defs(released.begin(), released.end());
   view.shell_ = std::move(graph);
-  view.by_name_.reserve(defs.size());
-  for (std::unique_ptr<NodeDef>& owned : defs) {
-    const NodeDef& def = *owned;
-    RETURN_IF_ERROR(view.Declare(def, std::move(owned)).status());
-  }
-  RETURN_IF_ERROR(view.ConnectDeclaredNodes());
+  RETURN_IF_ERROR(view.Import(std::ssize(defs), [&](int i) {
+    return std::pair(released[i], std::move(defs[i]));
+  }));
   return view;
 }
 
@@ -45,59 +67,53 @@ absl::StatusOr<MutableGraphView> MutableGraphView::Borrow(
     *view.shell_.mutable_debug_info() = graph.debug_info();
   }
   CopyUnknownFields(graph, view.shell_);
-  view.by_name_.reserve(graph.node_size());
-  for (const NodeDef& def : graph.node()) {
-    RETURN_IF_ERROR(view.Declare(def, nullptr).status());
-  }
-  RETURN_IF_ERROR(view.ConnectDeclaredNodes());
+  RETURN_IF_ERROR(view.Import(graph.node_size(), [&](int i) {
+    return std::pair(&graph.node(i), nullptr);
+  }));
   return view;
 }
 
 absl::StatusOr<Node> MutableGraphView::Declare(
     const NodeDef& def, std::unique_ptr<NodeDef> owned_def) {
-  RETURN_IF_ERROR(InNode(CheckNewName(def.name()), def));
+  const HashedName name(def.name());
+  RETURN_IF_ERROR(InNode(CheckNewName(name), def));
   Fit fit;
   RETURN_IF_ERROR(InNode(FitSignature(def, fit), def));
-  return Insert(def, std::move(owned_def), fit);
+  return Insert(def, std::move(owned_def), name, fit);
 }
 
-absl::Status MutableGraphView::ConnectDeclaredNodes() {
-  Outputs inputs;
-  std::vector<Node> controls;
-  for (int id = 0; id < id_limit_; ++id) {
-    const Node node = NodeWithId(id);
-    inputs.clear();
-    controls.clear();
-    RETURN_IF_ERROR(
-        InNode(ResolveInputs(node.def(), inputs, controls), node.def()));
-    RETURN_IF_ERROR(Connect(node, inputs, controls));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status MutableGraphView::ResolveInputs(
+const std::string* MutableGraphView::ResolveInputs(
     const NodeDef& def, Outputs& inputs, std::vector<Node>& controls) const {
+  inputs.clear();
+  controls.clear();
   for (const std::string& text : def.input()) {
     const TensorName name = ParseTensorName(text);
     const Node source = FindNode(name.node);
-    if (!source)
-      return InContext(FindOutput(text).status(), "input '", text, "'");
-    if (name.port == TensorName::kControl) {
+    if (source && name.port == TensorName::kControl) {
       controls.push_back(source);
-    } else if (controls.empty()) {
+    } else if (source && controls.empty()) {
       inputs.emplace_back(source, name.port);
     } else {
-      return Invalid("input '", text, "' comes after a control input");
+      return &text;
     }
   }
-  return absl::OkStatus();
+  return nullptr;
+}
+
+absl::Status MutableGraphView::Unresolved(const NodeDef& def,
+                                          const std::string& input) const {
+  return InNode(
+      FindNode(ParseTensorName(input).node)
+          ? Invalid("input '", input, "' comes after a control input")
+          : InContext(FindOutput(input).status(), "input '", input, "'"),
+      def);
 }
 
 absl::Status MutableGraphView::Connect(Node node,
                                        absl::Span<const Output> inputs,
                                        absl::Span<const Node> controls) {
   RETURN_IF_ERROR(
-      InNode(CheckOperands(node.def(), node.info(), inputs), node.def()));
+      InNode(CheckOperands(node.info(), node.attrs(), inputs), node.def()));
   LinkAll(node, inputs);
   for (const Node source : controls) LinkControl(node, source);
   return absl::OkStatus();
@@ -109,14 +125,17 @@ std::vector<Node> MutableGraphView::ExportOrder() const {
 
 void MutableGraphView::RefreshInputs(Node node, NodeDef& def) const {
   if (!DataOf(node).inputs_stale) return;
-  def.clear_input();
-  for (const Output input : node.inputs()) def.add_input(input.name());
+  def.clear_input();  // The strings keep their memory, and come back empty.
+  for (const Output input : node.inputs()) {
+    std::string& text = def.add_input()->append(input.node().name());
+    if (input.port() != 0) absl::StrAppend(&text, ":", input.port());
+  }
   for (const Node source : node.controls()) def.add_input("^" + source.name());
 }
 
 // TensorFlow refuses a graph that asks for colocation with a missing node.
-void MutableGraphView::RepairColocation(NodeDef& def) const {
-  if (num_edits_ == 0 || !FindAttr(def.attr(), "_class")) return;
+void MutableGraphView::RepairColocation(Node node, NodeDef& def) const {
+  if (num_edits_ == 0 || !node.attrs().Find("_class")) return;
   auto& groups = *(*def.mutable_attr())["_class"].mutable_list()->mutable_s();
   const auto dangles = [this](absl::string_view group) {
     return absl::ConsumePrefix(&group, "loc:@") && !FindNode(group);
@@ -131,7 +150,7 @@ GraphDef MutableGraphView::ToGraphDef() const {
   for (const Node node : ExportOrder()) {
     NodeDef& def = *graph.add_node() = node.def();
     RefreshInputs(node, def);
-    RepairColocation(def);
+    RepairColocation(node, def);
   }
   if (has_library_ || library_->size() > 0) {
     *graph.mutable_library() = library_->ToProto();
@@ -146,11 +165,14 @@ GraphDef MutableGraphView::Release() && {
   for (const Node node : ExportOrder()) {
     NodeDef& def = MutableDef(node);
     RefreshInputs(node, def);
-    RepairColocation(def);
+    RepairColocation(node, def);
     graph.mutable_node()->AddAllocated(DataOf(node).owned_def.release());
   }
   if (has_library_ || library_->size() > 0) {
-    *graph.mutable_library() = library_->ToProto();
+    // The body of a function may share it.
+    *graph.mutable_library() = library_.use_count() == 1
+                                   ? std::move(*library_).Release()
+                                   : library_->ToProto();
   }
   *this = MutableGraphView();
   return graph;

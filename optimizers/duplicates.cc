@@ -11,7 +11,7 @@ namespace {
 
 // Nodes that hash alike but differ are rare. The cap keeps a graph that is made
 // of them linear.
-constexpr size_t kLongestBucket = 32;
+constexpr size_t kLongestList = 32;
 
 // Up to eight bytes of an element. Copies of a fixed size need no call.
 uint64_t Leading(const char* element, size_t size) {
@@ -27,29 +27,32 @@ uint64_t Leading(const char* element, size_t size) {
 }
 
 // Samples the elements, so that weights are read only when they may be equal.
+// A few runs of them take few misses of the cache.
 size_t HashOfConstant(Node node) {
-  constexpr int64_t kSamples = 32;
+  constexpr int64_t kRuns = 4;
+  constexpr int64_t kRunLength = 8;
   const absl::StatusOr<Tensor> value =
       Tensor::Borrow(node.attrs()["value"].tensor());
   if (!value.ok()) return 0;
-  const size_t hash = absl::HashOf(value->dtype(), value->dims());
   const absl::Span<const std::string> strings = value->data<std::string>();
   const char* const bytes = value->bytes().data();
   const size_t size = DTypeSize(value->dtype());
   const int64_t count = value->num_elements();
-  const int64_t step = count / kSamples + 1;
-  // Gathered before they are mixed, so that the cache misses overlap.
-  std::array<uint64_t, kSamples> samples;
-  size_t taken = 0;
-  for (int64_t i = count - 1; i >= 0; i -= step) {
-    const int64_t at = std::min(i, value->num_stored() - 1);
-    samples[taken++] = size == 0 ? absl::HashOf(strings[at])
-                                 : Leading(bytes + at * size, size);
+  const int64_t last = value->num_stored() - 1;
+  const int64_t step = std::max(count / kRuns, kRunLength);
+  // Gathered before they are mixed, so that the misses overlap.
+  std::array<uint64_t, kRuns * kRunLength> samples;
+  const int64_t taken = std::min(count, std::ssize(samples));
+  for (int64_t i = 0; i < taken; ++i) {
+    const int64_t at = std::min(i / kRunLength * step + i % kRunLength, last);
+    samples[i] = size == 0 ? absl::HashOf(strings[at])
+                           : Leading(bytes + at * size, size);
   }
-  return absl::HashOf(hash, absl::MakeConstSpan(samples).first(taken));
+  return absl::HashOf(value->dtype(), value->dims(),
+                      absl::MakeConstSpan(samples).first(taken));
 }
 
-size_t HashOf(Node node) {
+uint32_t HashOf(Node node) {
   size_t hash = absl::HashOf(&node.info());
   if (node.op() == op::kConst) hash += HashOfConstant(node);
   int position = 0;
@@ -82,7 +85,8 @@ bool SameAttrs(Node a, Node b) {
 DuplicateFinder::DuplicateFinder(const PassContext& context,
                                  absl::Span<const Node> order)
     : graph_(context.graph()) {
-  nodes_.reserve(order.size() / 2);
+  heads_.reserve(order.size() / 2);
+  offered_.reserve(order.size());
   if (context.function() != nullptr) return;
   // What a fed node needs runs only if it is not fed: a fetch of its own.
   std::vector<Node> roots = context.fetches();
@@ -106,18 +110,26 @@ DuplicateFinder::DuplicateFinder(const PassContext& context,
 }
 
 Node DuplicateFinder::FindTwin(Node node) {
-  auto& bucket = nodes_[HashOf(node)];
-  bucket.erase(std::remove_if(bucket.begin(), bucket.end(),
-                              [](Node other) { return other.deleted(); }),
-               bucket.end());
-  for (const Node other : bucket) {
+  int& head = heads_.try_emplace(HashOf(node), kEnd).first->second;
+  size_t length = 0;
+  for (int* link = &head; *link != kEnd;) {
+    auto& [other, next] = offered_[*link];
+    if (other.deleted()) {
+      *link = next;
+      continue;
+    }
     if (other != node && &other.info() == &node.info() &&
         other.device() == node.device() && SameEdges(node, other, graph_) &&
         SameAttrs(node, other)) {
       return other;
     }
+    link = &next;
+    ++length;
   }
-  if (bucket.size() < kLongestBucket) bucket.push_back(node);
+  if (length < kLongestList) {
+    offered_.push_back({node, head});
+    head = static_cast<int>(offered_.size()) - 1;
+  }
   return {};
 }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/inlined_vector.h"
 #include "optimizers/ordering.h"
 #include "shape/shape.h"
 
@@ -32,13 +31,21 @@ class DuplicateFinder {
                      Node origin);
 
  private:
+  static constexpr int kEnd = -1;
+  struct Offered {
+    Node node;
+    int next;
+  };
   struct Value {
     Node node;
     uint64_t fetches;
   };
 
   const MutableGraphView& graph_;
-  absl::flat_hash_map<size_t, absl::InlinedVector<Node, 1>> nodes_;
+  // The nodes of one hash make a list, whose head is an index into `offered_`.
+  // That keeps the table small, which matters since it is read at random.
+  absl::flat_hash_map<uint32_t, int> heads_;
+  std::vector<Offered> offered_;
   // Keyed by dtype, rank, elements and guard.
   absl::flat_hash_map<std::tuple<DataType, int, Dims, Node, int>, Value>
       values_;

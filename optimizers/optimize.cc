@@ -24,9 +24,7 @@ namespace {
 Budgets BudgetsFor(const MutableGraphView& graph) {
   int64_t nodes = graph.num_nodes();
   int64_t bytes = 0;
-  for (const Node node : graph.nodes()) {
-    if (node.op() == op::kConst) bytes += StoredBytes(node.def());
-  }
+  for (const Node node : graph.nodes()) bytes += StoredBytes(node);
   for (const auto& function : graph.library().functions()) {
     nodes += function->node_def_size();
     for (const NodeDef& def : function->node_def()) bytes += StoredBytes(def);

@@ -8,7 +8,6 @@
 #include "optimizers/ordering.h"
 #include "optimizers/pass.h"
 #include "optimizers/staging.h"
-#include "shape/graph_shapes.h"
 
 namespace graft {
 namespace {
@@ -50,11 +49,6 @@ Node Rewriter::MatchSole(Output tensor, Op op) {
 
 Node Rewriter::MatchSole(Output tensor, std::initializer_list<Op> ops) {
   return IsOneOf(tensor.node(), ops) ? MatchSole(tensor) : Node();
-}
-
-const TensorInfo& Rewriter::info(Output tensor) const {
-  static const TensorInfo kUnknown;
-  return tensor ? shapes_.info(tensor) : kUnknown;
 }
 
 std::optional<Tensor> Rewriter::Constant(Output tensor) {
@@ -149,7 +143,7 @@ std::string Rewriter::StagedName(Node base) const {
              : rule_->name;
 }
 
-Node Rewriter::Stage(NodeDef def, absl::Span<const Output> inputs,
+Node Rewriter::Stage(NodeDef&& def, absl::Span<const Output> inputs,
                      AttrList attrs) {
   if (std::ranges::count(options().decompose, def.op()) > 0) return {};
   const absl::StatusOr<Node> node =

@@ -9,16 +9,15 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "graph/node.h"
 #include "graph/tensor.h"
 #include "optimizers/options.h"
+#include "shape/graph_shapes.h"
 #include "shape/shape.h"
 
 namespace graft {
 
-class GraphShapes;
 class Ordering;
 class PassContext;
 class Rewriter;
@@ -93,7 +92,7 @@ class Rewriter {
   Node MatchSole(Output tensor, std::initializer_list<Op> ops);
 
   const Shape& shape(Output tensor) const { return info(tensor).shape; }
-  const TensorInfo& info(Output tensor) const;
+  const TensorInfo& info(Output tensor) const { return shapes_.info(tensor); }
   // The value of a constant. It refers to the graph, so it must not be kept.
   std::optional<Tensor> Constant(Output tensor);
   // The elements of a small constant of integers.
@@ -137,10 +136,11 @@ class Rewriter {
  private:
   class Commit;
 
-  Node Stage(NodeDef def, absl::Span<const Output> inputs, AttrList attrs);
+  Node Stage(NodeDef&& def, absl::Span<const Output> inputs, AttrList attrs);
   std::string StagedName(Node base) const;
   bool IsStaged(Node node) const { return node.id() >= first_staged_; }
-  absl::Status DiscardStaged();
+  // Commits the replacement, or else deletes what the rule has staged.
+  absl::StatusOr<bool> Conclude(const Replacement& replacement);
 
   PassContext& context_;
   GraphShapes& shapes_;
@@ -148,8 +148,8 @@ class Rewriter {
   const Rule* rule_ = nullptr;
   Node root_;
   int first_staged_ = 0;
-  absl::InlinedVector<Node, 8> matched_;
-  absl::InlinedVector<Node, 8> constants_read_;
+  std::vector<Node> matched_;
+  std::vector<Node> constants_read_;
 };
 
 }  // namespace graft

@@ -211,13 +211,13 @@ class Rewriter::Commit {
   bool ChargeForGrowth() {
     int64_t growth = 0;
     for (int id = r_.first_staged_; id < graph_.id_limit(); ++id) {
-      growth += StoredBytes(graph_.NodeWithId(id).def());
+      growth += StoredBytes(graph_.NodeWithId(id));
     }
     if (growth <= kFreeGrowth) return true;
     absl::flat_hash_set<Node> counted;
     for (const Node constant : r_.constants_read_) {
       if (constant.num_uses() == 1 && counted.insert(constant).second) {
-        growth -= StoredBytes(constant.def());
+        growth -= StoredBytes(constant);
       }
     }
     int64_t& budget = context_.run().budgets().constant_growth;
@@ -325,36 +325,36 @@ class Rewriter::Commit {
   Node successor_;  // A new node that has all the outputs.
 };
 
-absl::Status Rewriter::DiscardStaged() {
+absl::StatusOr<bool> Rewriter::Conclude(const Replacement& replacement) {
+  if (replacement) {
+    Commit commit(*this, replacement);
+    if (commit.IsSafeAndWorthwhile()) {
+      Run& run = context_.run();
+      run.CountRewrite(rule_->name);
+      context_.history().Begin(run.report().rewrites, rule_->name, root_,
+                               first_staged_);
+      RETURN_IF_ERROR(InContext(commit.Edit(), "rule ", rule_->name));
+      return true;
+    }
+  }
   MutableGraphView& graph = context_.graph();
   for (int id = graph.id_limit() - 1; id >= first_staged_; --id) {
     RETURN_IF_ERROR(graph.DeleteNode(graph.NodeWithId(id)));
   }
-  return absl::OkStatus();
+  return false;
 }
 
 absl::StatusOr<bool> Rewriter::Apply(const Rule& rule, Node root) {
-  Run& run = context_.run();
-  const Run::Timer timer(run, rule.name);
+  const Run::Timer timer(context_.run(), rule.name);
   rule_ = &rule;
   root_ = root;
   first_staged_ = context_.graph().id_limit();
   matched_.clear();
   constants_read_.clear();
-  if (const Replacement replacement = rule.apply(root, *this)) {
-    Commit commit(*this, replacement);
-    if (commit.IsSafeAndWorthwhile()) {
-      run.CountRewrite(rule.name);
-      context_.history().Begin(run.report().rewrites, rule.name, root,
-                               first_staged_);
-      RETURN_IF_ERROR(InContext(commit.Edit(), "rule ", rule.name));
-      return true;
-    }
-  }
-  if (context_.graph().id_limit() > first_staged_) {
-    RETURN_IF_ERROR(DiscardStaged());
-  }
-  return false;
+  const Replacement replacement = rule.apply(root, *this);
+  if (!replacement && context_.graph().id_limit() == first_staged_)
+    return false;
+  return Conclude(replacement);
 }
 
 }  // namespace graft

@@ -34,9 +34,23 @@ void InferAttrs(const OpDef& signature, absl::Span<const Output> inputs,
   }
 }
 
+int64_t BytesOfValue(const Attrs& attrs) {
+  const TensorProto& value = attrs["value"].tensor();
+  if (!value.tensor_content().empty()) {
+    return std::ssize(value.tensor_content());
+  }
+  const absl::StatusOr<Tensor> tensor = Tensor::Borrow(value);
+  if (!tensor.ok()) return 0;
+  int64_t bytes = std::ssize(tensor->bytes());
+  for (const std::string& s : tensor->data<std::string>()) {
+    bytes += std::ssize(s) + 2;
+  }
+  return bytes;
+}
+
 }  // namespace
 
-absl::StatusOr<Node> AddInferred(MutableGraphView& graph, NodeDef def,
+absl::StatusOr<Node> AddInferred(MutableGraphView& graph, NodeDef&& def,
                                  absl::Span<const Output> inputs,
                                  AttrList attrs,
                                  absl::Span<const Node> controls) {
@@ -97,18 +111,11 @@ absl::Status MoveControlUsers(MutableGraphView& graph, Node from,
 }
 
 int64_t StoredBytes(const NodeDef& def) {
-  if (def.op() != "Const") return 0;
-  const TensorProto& value = Attrs(def.attr())["value"].tensor();
-  if (!value.tensor_content().empty()) {
-    return std::ssize(value.tensor_content());
-  }
-  const absl::StatusOr<Tensor> tensor = Tensor::Borrow(value);
-  if (!tensor.ok()) return 0;
-  int64_t bytes = std::ssize(tensor->bytes());
-  for (const std::string& s : tensor->data<std::string>()) {
-    bytes += std::ssize(s) + 2;
-  }
-  return bytes;
+  return def.op() == "Const" ? BytesOfValue(Attrs(def.attr())) : 0;
+}
+
+int64_t StoredBytes(Node node) {
+  return node.op() == op::kConst ? BytesOfValue(node.attrs()) : 0;
 }
 
 }  // namespace graft

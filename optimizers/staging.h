@@ -14,7 +14,7 @@ using AttrList = std::initializer_list<NamedAttr>;
 
 // Adds `def` under a free name based on its own, with `attrs` on top of those
 // that it has. Type attributes and list lengths are set from `inputs`.
-absl::StatusOr<Node> AddInferred(MutableGraphView& graph, NodeDef def,
+absl::StatusOr<Node> AddInferred(MutableGraphView& graph, NodeDef&& def,
                                  absl::Span<const Output> inputs,
                                  AttrList attrs = {},
                                  absl::Span<const Node> controls = {});
@@ -41,6 +41,7 @@ absl::Status MoveControlUsers(MutableGraphView& graph, Node from,
 
 // The bytes that a Const node stores; 0 for any other node.
 int64_t StoredBytes(const NodeDef& def);
+int64_t StoredBytes(Node node);
 
 }  // namespace graft
 

@@ -91,8 +91,8 @@ class Sweep::Walk {
     const bool wanted =
         node.has_users() || context_.IsPinned(node) ||
         (context_.function() != nullptr && effect == Effect::kWritesState);
-    const bool free =
-        wanted && !context_.IsFed(node) && !overwritten_.contains(node);
+    const bool free = wanted && !context_.IsFed(node) &&
+                      (overwritten_.empty() || !overwritten_.contains(node));
     if (free && sweep_.inlining_ && IsCall(node)) {
       run_.EnterPass(*sweep_.inlining_);
       const int before = context_.graph().id_limit();
@@ -181,7 +181,7 @@ void Sweep::AddRule(PassId pass, const Rule& rule) {
   rules_.push_back({pass, &rule});
 }
 
-const std::vector<Sweep::Entry>& Sweep::RulesFor(const OpInfo& info) {
+absl::Span<const Sweep::Entry> Sweep::RulesFor(const OpInfo& info) {
   const auto [found, added] = by_op_.try_emplace(&info);
   if (!added) return found->second;
   for (const Entry& entry : rules_) {

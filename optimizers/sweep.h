@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/node_hash_map.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "optimizers/pass.h"
 #include "optimizers/rewriter.h"
@@ -36,12 +36,12 @@ class Sweep {
     const Rule* rule;
   };
 
-  const std::vector<Entry>& RulesFor(const OpInfo& info);
+  absl::Span<const Entry> RulesFor(const OpInfo& info);
 
   std::optional<PassId> inlining_;
   std::optional<PassId> merging_;
   std::vector<Entry> rules_;
-  absl::node_hash_map<const OpInfo*, std::vector<Entry>> by_op_;
+  absl::flat_hash_map<const OpInfo*, std::vector<Entry>> by_op_;
 };
 
 }  // namespace graft

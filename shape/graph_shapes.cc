@@ -42,8 +42,10 @@ GraphShapes::GraphShapes(const MutableGraphView& view,
                          const ShapeOptions& options)
     : view_(view),
       owned_shared_(std::make_unique<Shared>(view, options)),
-      shared_(*owned_shared_),
-      feeds_(options.feeds.begin(), options.feeds.end()) {
+      shared_(*owned_shared_) {
+  for (const Output feed : options.feeds) {
+    if (feed && !IsPlaceholder(feed.node())) feeds_.insert(feed);
+  }
   for (const InputShape& input : options.input_shapes) {
     const Node node = view.FindNode(input.node);
     if (!node || !IsPlaceholder(node)) continue;
@@ -163,15 +165,15 @@ void GraphShapes::Update(Node node) {
     inputs.push_back(input.node() == node ? &InferenceContext::Unknown()
                                           : &info(input));
   }
-  InferenceContext c(node.info().signature, node.def().attr(),
+  InferenceContext c(node.info().signature, node.attrs(),
                      view_.producer_version(), shared_.symbols, inputs,
                      outputs);
   std::string warning;
   if (!node.has_foreign_attrs()) RunShapeFunction(node, c, warning);
   shared_.variables.Observe(node, c);
 
-  if (const absl::Status status = c.Finish(node.name()); !status.ok()) {
-    warnings_[node.id()] = std::string(status.message());
+  if (!c.Finish()) {
+    warnings_[node.id()] = c.Complaint(node.name());
   } else if (!warning.empty()) {
     warnings_[node.id()] = absl::StrCat("node '", node.name(), "': ", warning);
   } else if (!warnings_.empty()) {
@@ -185,7 +187,8 @@ void GraphShapes::Update(Node node) {
 
 void GraphShapes::RunShapeFunction(Node node, InferenceContext& c,
                                    std::string& warning) {
-  const auto given = node.num_inputs() > 1 ? given_.end() : given_.find(node);
+  const bool may_be_given = IsPlaceholder(node) || node.num_inputs() == 0;
+  const auto given = may_be_given ? given_.find(node) : given_.end();
   if (node.op() == op::k_Arg || node.op() == op::k_DeviceArg) {
     if (given != given_.end()) return c.Forward(0, given->second);
     if (!shared_.use_argument_hints) return;
@@ -225,7 +228,7 @@ absl::Span<TensorInfo> GraphShapes::ResetOutputs(Node node) {
           std::max(count, std::min(outputs_.size(), kMaxBlockSize)));
     }
     std::vector<TensorInfo>& block = blocks_.back();
-    block.resize(block.size() + count);
+    for (size_t i = 0; i < count; ++i) block.emplace_back();
     outputs = absl::MakeSpan(block).last(count);
   }
   for (int port = 0; port < node.num_outputs(); ++port) {
@@ -238,7 +241,7 @@ absl::Span<TensorInfo> GraphShapes::ResetOutputs(Node node) {
 void GraphShapes::Publish(Node node, absl::Span<TensorInfo> outputs) {
   for (int port = 0; port < std::ssize(outputs); ++port) {
     TensorInfo& output = outputs[port];
-    if (feeds_.contains(node.output(port)) && !IsPlaceholder(node)) {
+    if (!feeds_.empty() && feeds_.contains(node.output(port))) {
       output = {.dtype = output.dtype};
     }
     // Two readers of a reference may see different sizes.
@@ -249,16 +252,6 @@ void GraphShapes::Publish(Node node, absl::Span<TensorInfo> outputs) {
       }
     }
   }
-}
-
-const TensorInfo& GraphShapes::info(Output tensor) const {
-  if (tensor && tensor.node().id() < std::ssize(outputs_)) {
-    const absl::Span<TensorInfo> outputs = outputs_[tensor.node().id()];
-    if (tensor.port() >= 0 && tensor.port() < std::ssize(outputs)) {
-      return outputs[tensor.port()];
-    }
-  }
-  return InferenceContext::Unknown();
 }
 
 Symbols& GraphShapes::symbols() const { return shared_.symbols; }

@@ -13,6 +13,7 @@
 #include "graph/function_body.h"
 #include "graph/input_shape.h"
 #include "graph/mutable_graph_view.h"
+#include "shape/inference_context.h"
 #include "shape/shape.h"
 #include "shape/shape_registry.h"
 #include "shape/symbols.h"
@@ -63,7 +64,13 @@ class GraphShapes {
   void Update(Node node);
 
   // Unknown if the node was never inferred. The reference stays valid.
-  const TensorInfo& info(Output tensor) const;
+  const TensorInfo& info(Output tensor) const {
+    const bool inferred = tensor && tensor.node().id() < std::ssize(outputs_) &&
+                          static_cast<size_t>(tensor.port()) <
+                              outputs_[tensor.node().id()].size();
+    return inferred ? outputs_[tensor.node().id()][tensor.port()]
+                    : InferenceContext::Unknown();
+  }
 
   Symbols& symbols() const;
 
@@ -91,7 +98,7 @@ class GraphShapes {
   const MutableGraphView& view_;
   std::unique_ptr<Shared> owned_shared_;  // Null in the body of a call.
   Shared& shared_;
-  absl::flat_hash_set<Output> feeds_;
+  absl::flat_hash_set<Output> feeds_;  // Other than placeholders.
   // What the user says of placeholders, or a caller of arguments.
   absl::flat_hash_map<Node, TensorInfo> given_;
   std::vector<absl::Span<TensorInfo>> outputs_;  // By node id, into `blocks_`.

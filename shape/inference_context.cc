@@ -186,11 +186,14 @@ void InferenceContext::Normalize(TensorInfo& output) {
   }
 }
 
-absl::Status InferenceContext::Finish(absl::string_view node_name) {
+bool InferenceContext::Finish() {
   for (TensorInfo& output : outputs_) Normalize(output);
-  if (ok()) return absl::OkStatus();
-
+  if (ok()) return true;
   for (TensorInfo& output : outputs_) output = {.dtype = output.dtype};
+  return false;
+}
+
+std::string InferenceContext::Complaint(absl::string_view node_name) const {
   std::string message = absl::StrCat("node '", node_name, "' (",
                                      signature_.name(), "): ", mismatch_);
   for (int i = 0; i < std::min(num_inputs(), kMaxShapesInMessage); ++i) {
@@ -198,7 +201,7 @@ absl::Status InferenceContext::Finish(absl::string_view node_name) {
                     shape(i).ToString());
   }
   if (num_inputs() > kMaxShapesInMessage) message += ", ...";
-  return absl::InvalidArgumentError(message);
+  return message;
 }
 
 }  // namespace graft

@@ -117,22 +117,23 @@ class InferenceContext {
 
   // Refers to all its arguments. `requests` is empty, or has one for each
   // input.
-  InferenceContext(const OpDef& signature, const AttrMap& attrs,
+  InferenceContext(const OpDef& signature, const Attrs& attrs,
                    int producer_version, Symbols& symbols,
                    absl::Span<const TensorInfo* const> inputs,
                    absl::Span<TensorInfo> outputs,
                    absl::Span<Request> requests = {})
       : signature_(signature),
-        attrs_(attrs, &signature),
+        attrs_(attrs),
         producer_version_(producer_version),
         symbols_(symbols),
         inputs_(inputs),
         outputs_(outputs),
         requests_(requests) {}
 
-  // To be called after the shape function. The error names the node,
-  // the mismatch and the shapes of the inputs.
-  absl::Status Finish(absl::string_view node_name);
+  // To be called after the shape function. Returns ok().
+  bool Finish();
+  // Names the node, the mismatch and the shapes of the inputs.
+  std::string Complaint(absl::string_view node_name) const;
 
   // Nothing known, not even a dtype.
   static const TensorInfo& Unknown();

@@ -51,11 +51,15 @@ class NodeDriver {
     NodeShapes result;
     do {
       result.outputs = blank;
-      InferenceContext context(
-          signature, query_.attrs, query_.producer_version, symbols, pointers_,
-          absl::MakeSpan(result.outputs), absl::MakeSpan(requests_));
+      InferenceContext context(signature, Attrs(query_.attrs, &signature),
+                               query_.producer_version, symbols, pointers_,
+                               absl::MakeSpan(result.outputs),
+                               absl::MakeSpan(requests_));
       function(context);
-      result.status = context.Finish(query_.name);
+      if (!context.Finish()) {
+        result.status =
+            absl::InvalidArgumentError(context.Complaint(query_.name));
+      }
     } while (result.status.ok() && Fetch());
     return result;
   }

@@ -4,7 +4,6 @@
 #include "graph/io/binary_parser.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <deque>
 #include <list>
@@ -12,7 +11,8 @@
 #include <type_traits>
 #include <vector>
 
-#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "graph/io/decoder.h"
+#include "graph/io/file_window.h"
 #include "graph/io/side_thread.h"
 #include "graph/io/wire.h"
 #include "proto/graph.pb.h"
@@ -26,71 +26,6 @@ using google::protobuf::MessageLite;
 constexpr size_t kBytesPerThread = 512 << 10;
 constexpr size_t kMaxThreads = 4;
 constexpr size_t kPieceBytes = 128 << 10;
-
-// Reads a part of a file.
-class PartSource : public google::protobuf::io::CopyingInputStream {
- public:
-  PartSource(const FileContents& file, absl::string_view part)
-      : file_(file), rest_(part) {}
-
-  int Read(void* buffer, int size) override {
-    const absl::string_view next = rest_.substr(0, size);
-    if (!file_.Copy(next, static_cast<char*>(buffer))) return -1;
-    rest_.remove_prefix(next.size());
-    return static_cast<int>(next.size());
-  }
-
-  bool done() const { return rest_.empty(); }
-
- private:
-  const FileContents& file_;
-  absl::string_view rest_;
-};
-
-bool MergePart(const FileContents& file, absl::string_view part,
-               MessageLite& message, int depth) {
-  // From a stream, protobuf grows a longer string than this by doubling it.
-  constexpr size_t kLongestStream = 50'000'000;
-  constexpr size_t kBufferBytes = 64 << 10;
-  if (!file.is_mapped() || part.empty() || part.size() > kLongestStream) {
-    file.WillNeed(part);
-    const bool merged = MergeBinary(part, message, depth);
-    file.DoneWith(part);
-    return merged;
-  }
-  PartSource source(file, part);
-  google::protobuf::io::CopyingInputStreamAdaptor stream(
-      &source, static_cast<int>(std::min(part.size(), kBufferBytes)));
-  google::protobuf::io::CodedInputStream in(&stream);
-  return MergeBinary(in, message, depth) && source.done();
-}
-
-// Finds where fields end, and reads little more than their heads.
-class FieldWalker {
- public:
-  explicit FieldWalker(const FileContents& file) : file_(file) {}
-
-  // Like ConsumeField, for a part of the file.
-  std::optional<WireField> Consume(absl::string_view& bytes) {
-    const absl::string_view head = bytes.substr(0, kLongestFieldHead);
-    if (window_.empty() || head.begin() < window_.begin() ||
-        head.end() > window_.end()) {
-      window_ = bytes.substr(0, copy_.size());
-      if (!file_.Copy(window_, copy_.data())) {
-        window_ = {};
-        return std::nullopt;
-      }
-    }
-    absl::string_view unread(&copy_[head.data() - window_.data()], head.size());
-    const std::optional<WireField> field = ConsumeFieldHead(unread);
-    return FinishField(field, head.size() - unread.size(), bytes);
-  }
-
- private:
-  const FileContents& file_;
-  absl::string_view window_;  // The part of the file that `copy_` holds.
-  std::array<char, 8 << 10> copy_;
-};
 
 // In both messages, the list is the first field.
 constexpr int kListField = 1;
@@ -115,7 +50,7 @@ template <typename Message>
 class ListParser {
  public:
   ListParser(const FileContents& file, absl::string_view bytes)
-      : file_(file), walker_(file), rest_(bytes) {}
+      : file_(file), window_(file), rest_(bytes) {}
 
   bool MergeInto(Message& message) {
     const size_t wanted = std::min(kMaxThreads, rest_.size() / kBytesPerThread);
@@ -149,14 +84,14 @@ class ListParser {
     const std::lock_guard lock(mutex_);
     while (!rest_.empty() && !failed_) {
       const absl::string_view start = rest_;
-      const std::optional<WireField> first = walker_.Consume(rest_);
+      const std::optional<WireField> first = window_.Consume(rest_);
       // Protobuf judges what cannot be walked: damage, or a group.
       if (!first) rest_ = {};
       const bool in_list = IsMessage(first, kListField);
       while (in_list && !rest_.empty() &&
              start.size() - rest_.size() < kPieceBytes) {
         absl::string_view next = rest_;
-        if (!IsMessage(walker_.Consume(next), kListField)) break;
+        if (!IsMessage(window_.Consume(next), kListField)) break;
         rest_ = next;
       }
       bytes = start.substr(0, start.size() - rest_.size());
@@ -169,7 +104,7 @@ class ListParser {
   bool MergeOther(absl::string_view bytes, Message& message) {
     if constexpr (kIsGraph) {
       absl::string_view rest = bytes;
-      const std::optional<WireField> field = walker_.Consume(rest);
+      const std::optional<WireField> field = window_.Consume(rest);
       if (IsMessage(field, GraphDef::kLibraryFieldNumber) && rest.empty()) {
         return ListParser<FunctionDefLibrary>(file_, field->bytes)
             .MergeInto(*message.mutable_library());
@@ -181,7 +116,7 @@ class ListParser {
   const FileContents& file_;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;  // Guards the members below.
-  FieldWalker walker_;
+  FileWindow window_;
   absl::string_view rest_;
   std::deque<Message> pieces_;
   std::vector<absl::string_view> others_;  // One field each.

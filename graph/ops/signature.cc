@@ -11,9 +11,10 @@ absl::Status Missing(absl::string_view attr) {
   return Invalid("attribute '", attr, "' is missing or of the wrong kind");
 }
 
-bool HaveSameType(const OpDef::ArgDef& a, const OpDef::ArgDef& b) {
-  return a.type() == b.type() && a.is_ref() == b.is_ref() &&
-         a.type_attr() == b.type_attr();
+DataType Checked(int dtype, const OpDef::ArgDef& arg) {
+  if (dtype == DT_INVALID || !DataType_IsValid(dtype)) return DT_INVALID;
+  if (arg.is_ref() && dtype < DT_FLOAT_REF) dtype += DT_FLOAT_REF - DT_FLOAT;
+  return static_cast<DataType>(dtype);
 }
 
 }  // namespace
@@ -41,34 +42,30 @@ DataType ArgType(const OpDef::ArgDef& arg, int index, const Attrs& attrs) {
   } else if (!arg.type_attr().empty()) {
     dtype = attrs[arg.type_attr()].type();
   }
-  if (dtype == DT_INVALID || !DataType_IsValid(dtype)) return DT_INVALID;
-  if (arg.is_ref() && dtype < DT_FLOAT_REF) dtype += DT_FLOAT_REF - DT_FLOAT;
-  return static_cast<DataType>(dtype);
+  return Checked(dtype, arg);
 }
 
 absl::StatusOr<DTypes> ArgTypes(const ArgDefs& args, const Attrs& attrs) {
-  DTypes types;
-  const OpDef::ArgDef* previous = nullptr;
+  absl::StatusOr<DTypes> types(absl::in_place);
   for (const OpDef::ArgDef& arg : args) {
-    // Operands often share their type, and looking it up takes most of the
-    // time.
-    if (previous != nullptr && !IsList(*previous) && !IsList(arg) &&
-        HaveSameType(*previous, arg)) {
-      types.push_back(types.back());
-      continue;
+    int length = 1;
+    if (IsList(arg)) {
+      ASSIGN_OR_RETURN(length, ArgLength(arg, attrs));
     }
-    previous = &arg;
-    ASSIGN_OR_RETURN(const int length, ArgLength(arg, attrs));
     if (!arg.type_list_attr().empty()) {
-      for (int i = 0; i < length; ++i) types.push_back(ArgType(arg, i, attrs));
+      for (const int dtype : attrs[arg.type_list_attr()].list().type()) {
+        types->push_back(Checked(dtype, arg));
+      }
       continue;
     }
-    const DataType dtype = ArgType(arg, 0, attrs);
-    if (dtype == DT_INVALID && !arg.type_attr().empty() &&
-        attrs[arg.type_attr()].value_case() != AttrValue::kType) {
-      return Missing(arg.type_attr());
+    DataType dtype = arg.type();
+    if (!arg.type_attr().empty()) {
+      const AttrValue& value = attrs[arg.type_attr()];
+      if (!value.has_type()) return Missing(arg.type_attr());
+      dtype = value.type();
     }
-    for (int i = 0; i < length; ++i) types.push_back(dtype);
+    dtype = Checked(dtype, arg);
+    for (int i = 0; i < length; ++i) types->push_back(dtype);
   }
   return types;
 }

@@ -139,10 +139,10 @@ class Trimmer {
       const Node step = StepOf(i);
       if (!invariant_[i] && !step) continue;
       const Node initial = node_.input(i).node();
-      const bool is_constant = invariant_[i] && initial.op() == op::kConst &&
-                               !context_.IsFed(initial) &&
-                               (initial.num_uses() == 1 ||
-                                StoredBytes(initial.def()) <= kSmallConstant);
+      const bool is_constant =
+          invariant_[i] && initial.op() == op::kConst &&
+          !context_.IsFed(initial) &&
+          (initial.num_uses() == 1 || StoredBytes(initial) <= kSmallConstant);
       const int first =
           firsts
               .try_emplace({node_.input(i), step ? &step.info() : nullptr,

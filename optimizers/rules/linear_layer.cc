@@ -8,6 +8,7 @@
 
 #include "Eigen/Core"
 #include "absl/strings/match.h"
+#include "graph/filled_string.h"
 
 namespace graft {
 namespace {
@@ -69,18 +70,15 @@ std::optional<Tensor> ScaleWeights(const Tensor& weights,
     factors.resize(2 * half);
     std::copy_n(factors.begin(), half, factors.begin() + half);
   }
-  // Each row is made in the cache and appended, which spares clearing the
-  // result.
-  std::string bytes;
-  bytes.reserve(weights.bytes().size());
-  std::vector<T> row(factors.size());
   Scaler<T> scaler;
-  for (int64_t at = 0; at < count; at += std::ssize(row)) {
-    const int64_t length = std::min(std::ssize(row), count - at);
-    scaler.Multiply(weights.data<T>().data() + at, factors.data(), row.data(),
-                    length);
-    bytes.append(reinterpret_cast<const char*>(row.data()), length * sizeof(T));
-  }
+  std::string bytes = FilledString(weights.bytes().size(), [&](char* out) {
+    for (int64_t at = 0; at < count; at += std::ssize(factors)) {
+      scaler.Multiply(weights.data<T>().data() + at, factors.data(),
+                      reinterpret_cast<T*>(out) + at,
+                      std::min(std::ssize(factors), count - at));
+    }
+    return true;
+  });
   absl::StatusOr<Tensor> scaled =
       Tensor::FromBytes(weights.dtype(), weights.dims(), std::move(bytes));
   if (!scaled.ok() || !scaler.InRange()) return std::nullopt;
