@@ -33,6 +33,10 @@ std::optional<std::string> LatestIn(const std::string& folder) {
   if (parts.size() < 3 || !absl::CUnescape(parts[1], &saved)) {
     return std::nullopt;
   }
+  if (const std::string below = JoinPath(folder, saved);
+      !saved.starts_with('/') && PathExists(below + ".index")) {
+    return below;
+  }
   // The path may be one on the machine that did the training.
   return JoinPath(folder, saved.substr(saved.find_last_of("/\\") + 1));
 }

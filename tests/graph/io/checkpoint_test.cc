@@ -168,6 +168,14 @@ TEST(Checkpoint, OpensWhateverNamesIt) {
       Fails(Checkpoint::Open(folder.Put("old.ckpt", "x")), {"single-file"}));
 }
 
+TEST(Checkpoint, FollowsAFoldersListIntoASubfolder) {
+  const ScratchFolder folder;
+  CheckpointWriter().Write(folder, "run/m");
+  const std::string latest = CheckpointWriter().Write(folder, "run/best/m");
+  folder.Put("run/checkpoint", "model_checkpoint_path: \"best/m\"\n");
+  EXPECT_EQ(Must(Checkpoint::Open(folder.Path("run"))).prefix(), latest);
+}
+
 TEST(SummarizeModels, ListsTagsSignaturesAndVariables) {
   const ScratchFolder folder;
   folder.Put("saved_model.pbtxt", R"(meta_graphs {
