@@ -59,7 +59,7 @@ const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name) {
 }
 
 const AttrValue* Attrs::Find(absl::string_view name) const {
-  const int index = signature_ ? AttrIndex(*signature_, name) : -1;
+  const int index = signature_ ? internal::AttrIndex(*signature_, name) : -1;
   if (index >= 0 && resolved_ != nullptr) return resolved_[index];
   const AttrValue* value = values_ ? FindAttr(*values_, name) : nullptr;
   if (value != nullptr || index < 0) return value;

@@ -25,20 +25,6 @@ using IntSpan = absl::Span<const int64_t>;
 // Null if `attrs` has no entry `name`.
 const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name);
 
-// The place of the attribute `name` in `signature`; -1 if it has none.
-inline int AttrIndex(const OpDef& signature, absl::string_view name) {
-  for (int i = 0; i < signature.attr_size(); ++i) {
-    // Most names differ at once, and many are a single letter.
-    const std::string& other = signature.attr(i).name();
-    if (other.size() == name.size() &&
-        (name.empty() ||
-         (other[0] == name[0] && (name.size() == 1 || other == name)))) {
-      return i;
-    }
-  }
-  return -1;
-}
-
 // A node's attributes, with its signature's defaults behind them. Refers to
 // both.
 class Attrs {
@@ -97,6 +83,24 @@ template <typename Value, typename Visitor>
 void ForEachFunction(Value& value, const Visitor& visit);
 
 // Implementation details follow.
+
+namespace internal {
+
+// The place of the attribute `name` in `signature`; -1 if it has none.
+inline int AttrIndex(const OpDef& signature, absl::string_view name) {
+  for (int i = 0; i < signature.attr_size(); ++i) {
+    // Most names differ at once, and many are a single letter.
+    const std::string& other = signature.attr(i).name();
+    if (other.size() == name.size() &&
+        (name.empty() ||
+         (other[0] == name[0] && (name.size() == 1 || other == name)))) {
+      return i;
+    }
+  }
+  return -1;
+}
+
+}  // namespace internal
 
 template <typename T>
 T Attrs::Get(absl::string_view name) const {

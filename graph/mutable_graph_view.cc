@@ -15,7 +15,7 @@ void ResolveAttrs(internal::NodeData& data) {
   const OpDef& signature = data.info->signature;
   data.attrs.Reset(values, signature);
   for (const auto& [name, value] : values) {
-    data.attrs.Add(values, AttrIndex(signature, name), value);
+    data.attrs.Add(values, internal::AttrIndex(signature, name), value);
   }
 }
 

@@ -149,7 +149,7 @@ absl::Status MutableGraphView::FitSignature(const NodeDef& def,
   for (const auto& [name, value] : values) {
     fit.function_attrs |=
         value.has_func() || (value.has_list() && value.list().func_size() > 0);
-    const int index = AttrIndex(signature, name);
+    const int index = internal::AttrIndex(signature, name);
     fit.resolved.Add(values, index, value);
     if (index < 0) {
       fit.foreign_attrs |= !name.starts_with('_') || ChangesMeaning(name);

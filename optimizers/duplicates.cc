@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "absl/hash/hash.h"
+#include "optimizers/predicates.h"
 
 namespace graft {
 namespace {
@@ -31,9 +32,8 @@ uint64_t Leading(const char* element, size_t size) {
 size_t HashOfConstant(Node node) {
   constexpr int64_t kRuns = 4;
   constexpr int64_t kRunLength = 8;
-  const absl::StatusOr<Tensor> value =
-      Tensor::Borrow(node.attrs()["value"].tensor());
-  if (!value.ok()) return 0;
+  const std::optional<Tensor> value = ValueOfConst(node);
+  if (!value) return 0;
   const absl::Span<const std::string> strings = value->data<std::string>();
   const char* const bytes = value->bytes().data();
   const size_t size = DTypeSize(value->dtype());

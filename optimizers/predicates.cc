@@ -1,6 +1,7 @@
 #include "optimizers/predicates.h"
 
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "graph/eval/evaluate.h"
@@ -49,7 +50,7 @@ class Evaluator {
 std::optional<Tensor> ValueOfConst(Node node) {
   if (node.op() != op::kConst) return std::nullopt;
   absl::StatusOr<Tensor> value = Tensor::Borrow(node.attrs()["value"].tensor());
-  return value.ok() ? std::optional(*value) : std::nullopt;
+  return value.ok() ? std::optional(*std::move(value)) : std::nullopt;
 }
 
 std::optional<bool> Truth(const Tensor& value) {

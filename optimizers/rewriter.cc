@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "optimizers/ordering.h"
 #include "optimizers/pass.h"
+#include "optimizers/predicates.h"
 #include "optimizers/staging.h"
 
 namespace graft {
@@ -54,10 +55,10 @@ Node Rewriter::MatchSole(Output tensor, std::initializer_list<Op> ops) {
 std::optional<Tensor> Rewriter::Constant(Output tensor) {
   const Node node = info(tensor).constant;
   if (!node || node.deleted()) return std::nullopt;
-  absl::StatusOr<Tensor> value = Tensor::Borrow(node.attrs()["value"].tensor());
-  if (!value.ok() || value->dtype() != tensor.dtype()) return std::nullopt;
+  std::optional<Tensor> value = ValueOfConst(node);
+  if (!value || value->dtype() != tensor.dtype()) return std::nullopt;
   constants_read_.push_back(node);
-  return *std::move(value);
+  return value;
 }
 
 std::optional<Ints> Rewriter::IntsOf(Output tensor) {

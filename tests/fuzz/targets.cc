@@ -5,6 +5,8 @@
 #include <iostream>
 #include <string>
 
+#include "graph/canonical_bytes.h"
+#include "graph/io/binary_parser.h"
 #include "graph/io/checkpoint.h"
 #include "graph/io/graph_file.h"
 #include "optimizers/composite/decompose.h"
@@ -31,9 +33,19 @@ void ReadEverything(const absl::StatusOr<Checkpoint>& checkpoint) {
   }
 }
 
+void CompareDecoders(absl::string_view bytes) {
+  GraphDef ours;
+  GraphDef theirs;
+  const bool valid = theirs.ParseFromString(std::string(bytes));
+  Require(MergeBinaryFile(FileContents(bytes), ours) == valid &&
+              (!valid || CanonicalBytes(ours) == CanonicalBytes(theirs)),
+          "bytes are read as protobuf reads them");
+}
+
 }  // namespace
 
 void FuzzGraph(absl::string_view bytes) {
+  CompareDecoders(bytes);
   const absl::StatusOr<GraphDef> graph = ParseGraph(bytes, "input");
   if (!graph.ok() || !Optimize(*graph, {.passes = {"none"}}).ok()) return;
   const absl::StatusOr<Optimized> result =

@@ -74,6 +74,28 @@ TEST(FunctionBody, ReadSharesABodyForAsLongAsItIsCurrent) {
   EXPECT_EQ(library.names(), Strings({"f", "Abs"}));
 }
 
+TEST(FunctionBody, AnEditOfItsInterfaceShowsInNoOtherBody) {
+  const MutableGraphView view = View(kNegate);
+  FunctionBody edited =
+      Must(FunctionBody::Open(view.library().Find("f"), view));
+  Must(edited.view().Rename(edited.args()[0], "renamed"));
+  const FunctionBody other =
+      Must(FunctionBody::Open(view.library().Find("f"), view));
+  EXPECT_EQ(edited.args()[0].name(), "renamed");
+  EXPECT_EQ(other.args()[0].name(), "x");
+}
+
+TEST(FunctionLibrary, ADefinitionOutlastsTheReleaseOfItsGraph) {
+  MutableGraphView view = View(kNegate);
+  Must(view.library().Add(
+      Function("func g(x: f32) {\n y = Abs(x)\n return y\n }")));
+  const std::shared_ptr<const FunctionDef> held = view.library().Find("g");
+  const GraphDef graph = std::move(view).Release();
+  EXPECT_EQ(held->node_def(0).op(), "Abs");
+  EXPECT_EQ(graph.library().function(0).node_def(0).op(), "Neg");
+  EXPECT_EQ(graph.library().function(1).node_def(0).op(), "Abs");
+}
+
 TEST(FunctionLibrary, AddsReplacesAndRemoves) {
   FunctionLibrary library;
   EXPECT_EQ(library.FindOp("f").kind, OpInfo::Kind::kUnknown);

@@ -8,6 +8,7 @@
 #include "graph/check.h"
 #include "graph/graph_utils.h"
 #include "graph/mutable_graph_view.h"
+#include "graph/ops/signature.h"
 #include "tests/support/notation.h"
 #include "tests/support/outcome.h"
 
@@ -157,6 +158,35 @@ TEST(View, AnUnknownOpCannotBecomeOneThatItsUsersReject) {
   (*def.mutable_attr())["dtype"] = MakeAttr(DT_FLOAT);
   Must(view.UpdateNode(u, def, {}));
   EXPECT_EQ(u.output().dtype(), DT_FLOAT);
+}
+
+TEST(View, AttributesFollowEditsWhateverTheSignaturesLength) {
+  for (const int length : {1, 100}) {
+    std::string attrs = "needed: int";
+    for (int i = 0; i < length; ++i) {
+      absl::StrAppend(&attrs, ", a", i, ": int = 7");
+    }
+    OpRegistry ops;
+    Must(ops.Register(Must(ParseSignature("Wide() -> () [" + attrs + "]"))));
+    const auto graph = FromText<GraphDef>(R"(
+        node { name: 'n' op: 'Wide' attr { key: 'needed' value { i: 1 } } })");
+    MutableGraphView view = Must(MutableGraphView::Borrow(graph, &ops));
+    const Node node = view.FindNode("n");
+    EXPECT_EQ(node.attr<int64_t>("a0"), 7);
+    EXPECT_EQ(node.attrs().Find("_note"), nullptr);
+
+    Must(view.SetAttr(node, "a0", MakeAttr(8)));
+    Must(view.SetAttr(node, "_note", MakeAttr(9)));
+    EXPECT_TRUE(Fails(view.RemoveAttr(node, "needed"), {"'needed'"}));
+    EXPECT_EQ(node.attr<int64_t>("needed"), 1);
+    EXPECT_EQ(node.attr<int64_t>("a0"), 8);
+    EXPECT_EQ(node.attr<int64_t>("_note"), 9);
+
+    Must(view.RemoveAttr(node, "a0"));
+    EXPECT_EQ(node.attr<int64_t>("a0"), 7);
+    Must(view.DeleteNode(node));
+    EXPECT_EQ(node.attrs().Find("needed"), nullptr);
+  }
 }
 
 TEST(View, ExportsEditsInTopologicalOrder) {
@@ -324,13 +354,13 @@ TEST(View, StaysEqualToOneRebuiltFromScratch) {
       SCOPED_TRACE(absl::StrCat("seed ", seed, ", step ", step));
       const int kind = static_cast<int>(kinds() % RandomEditor::kKinds);
       const absl::Status status = editor.Edit(kind);
+      ASSERT_EQ(view.CheckInvariants(), absl::OkStatus());
       std::string after = Describe(view);
       if (!status.ok()) {
         ASSERT_EQ(after, before) << status;
         continue;
       }
       accepted[kind] += after != before ? 1 : 0;
-      ASSERT_EQ(view.CheckInvariants(), absl::OkStatus());
       ASSERT_EQ(after,
                 Describe(Must(MutableGraphView::Create(view.ToGraphDef()))));
       before = std::move(after);

@@ -9,7 +9,6 @@
 #include "absl/strings/str_cat.h"
 #include "gmock/gmock.h"
 #include "google/protobuf/io/coded_stream.h"
-#include "graph/canonical_bytes.h"
 #include "graph/io/binary_parser.h"
 #include "graph/io/file.h"
 #include "graph/io/reservation.h"
@@ -17,6 +16,7 @@
 #include "graph/io/wire.h"
 #include "gtest/gtest.h"
 #include "proto/graph.pb.h"
+#include "tests/graph/io/like_protobuf.h"
 #include "tests/support/outcome.h"
 #include "tests/support/scratch_folder.h"
 
@@ -52,27 +52,6 @@ std::string Library() {
     AddNodes(*function.mutable_node_def(), 20);
   }
   return graph.SerializeAsString();
-}
-
-std::string Field(int number, const std::string& contents) {
-  std::string bytes;
-  AppendVarint(number << 3 | 2, bytes);
-  AppendVarint(contents.size(), bytes);
-  return bytes + contents;
-}
-
-// Expects protobuf's own verdict and graph, from a file and from memory.
-void ExpectLikeProtobuf(const std::string& bytes, bool valid) {
-  GraphDef expected;
-  ASSERT_EQ(expected.ParseFromString(bytes), valid);
-  const ScratchFolder folder;
-  for (const FileContents& file :
-       {Must(FileContents::Open(folder.Put("graph", bytes))),
-        FileContents(bytes)}) {
-    GraphDef graph;
-    EXPECT_EQ(MergeBinaryFile(file, graph), valid);
-    EXPECT_TRUE(!valid || CanonicalBytes(graph) == CanonicalBytes(expected));
-  }
 }
 
 TEST(MergeBinaryFile, KeepsTheOrderOfFieldsInAnyArrangement) {

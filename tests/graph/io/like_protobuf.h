@@ -1,0 +1,48 @@
+// Holds our binary reader to protobuf's own.
+#ifndef GRAFT_TESTS_GRAPH_IO_LIKE_PROTOBUF_H_
+#define GRAFT_TESTS_GRAPH_IO_LIKE_PROTOBUF_H_
+
+#include <string>
+
+#include "graph/canonical_bytes.h"
+#include "graph/io/binary_parser.h"
+#include "graph/io/file.h"
+#include "graph/io/wire.h"
+#include "gtest/gtest.h"
+#include "proto/graph.pb.h"
+#include "tests/support/outcome.h"
+#include "tests/support/scratch_folder.h"
+
+namespace graft {
+
+inline std::string Field(int number, const std::string& contents) {
+  std::string bytes;
+  AppendVarint(number << 3 | 2, bytes);
+  AppendVarint(contents.size(), bytes);
+  return bytes + contents;
+}
+
+// Expects protobuf's verdict and message, from a file and from memory. Returns
+// the verdict.
+template <typename Message = GraphDef>
+bool ReadsLikeProtobuf(const std::string& bytes) {
+  Message expected;
+  const bool valid = expected.ParseFromString(bytes);
+  const ScratchFolder folder;
+  for (const FileContents& file :
+       {Must(FileContents::Open(folder.Put("graph", bytes))),
+        FileContents(bytes)}) {
+    Message message;
+    EXPECT_EQ(MergeBinaryFile(file, message), valid);
+    EXPECT_TRUE(!valid || CanonicalBytes(message) == CanonicalBytes(expected));
+  }
+  return valid;
+}
+
+inline void ExpectLikeProtobuf(const std::string& bytes, bool valid) {
+  EXPECT_EQ(ReadsLikeProtobuf(bytes), valid);
+}
+
+}  // namespace graft
+
+#endif  // GRAFT_TESTS_GRAPH_IO_LIKE_PROTOBUF_H_
