@@ -1,11 +1,9 @@
 #include "tools/mlir/roundtrip.h"
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "graph/status_macros.h"
@@ -13,6 +11,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "tools/mlir/convert.h"
+#include "tools/mlir/text_limits.h"
 
 namespace graft {
 namespace {
@@ -43,83 +42,6 @@ class Context {
   mlir::MLIRContext context_{mlir::MLIRContext::Threading::DISABLED};
 };
 
-// How deeply values nest once the aliases in them, "#name = ...", are expanded.
-// A definition counts until the next one or its first use, which errs upwards.
-class AliasDepths {
- public:
-  // These take the number of open brackets.
-  void NoteBracket(int depth) { deepest_ = std::max(deepest_, depth); }
-
-  // `text` starts with '#' or '!'.
-  void NoteName(absl::string_view text, int depth) {
-    size_t size = 1;
-    while (size < text.size() && (absl::ascii_isalnum(text[size]) ||
-                                  absl::StrContains("_$.-", text[size]))) {
-      ++size;
-    }
-    const absl::string_view name = text.substr(0, size);
-    const bool defines =
-        depth == 0 &&
-        absl::StartsWith(absl::StripLeadingAsciiWhitespace(text.substr(size)),
-                         "=");
-    if (defines || name == open_) depths_[std::exchange(open_, "")] = deepest_;
-    if (defines) {
-      open_ = name;
-      deepest_ = 0;
-    } else if (const auto alias = depths_.find(name); alias != depths_.end()) {
-      NoteBracket(depth + alias->second);
-    }
-  }
-
-  int deepest() const { return deepest_; }
-
- private:
-  absl::flat_hash_map<absl::string_view, int> depths_;
-  absl::string_view open_;
-  int deepest_ = 0;  // Since the last definition began.
-};
-
-// Reading a value recurses once for each level of it, and MLIR has no limit.
-absl::Status CheckNesting(absl::string_view text, absl::string_view source) {
-  constexpr int kDeepest = 512;  // Above the highest rank of a tensor.
-  // The locations of a call stack form a chain of aliases.
-  constexpr int kDeepestWithAliases = 2048;
-  AliasDepths aliases;
-  int depth = 0;
-  size_t line = 1, line_start = 0;
-  bool quoted = false, comment = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '\n') {
-      ++line;
-      line_start = i + 1;
-      quoted = comment = false;
-    } else if (comment) {
-      continue;
-    } else if (quoted) {
-      if (c == '\\') ++i;
-      quoted = c != '"';
-    } else if (c == '"') {
-      quoted = true;
-    } else if (absl::StartsWith(text.substr(i), "//")) {
-      comment = true;
-    } else if (absl::StartsWith(text.substr(i), "->")) {
-      ++i;
-    } else if (c == ')' || c == ']' || c == '}' || c == '>') {
-      depth = std::max(depth - 1, 0);
-    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
-      aliases.NoteBracket(++depth);
-    } else if (c == '#' || c == '!') {
-      aliases.NoteName(text.substr(i), depth);
-    }
-    if (depth > kDeepest || aliases.deepest() > kDeepestWithAliases) {
-      return Invalid(source, ":", line, ":", i - line_start + 1,
-                     ": brackets are nested too deeply");
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<GraphDef> ParseAndExport(const std::string& text,
                                         absl::string_view source,
                                         const OpRegistry* custom_ops) {
@@ -149,7 +71,7 @@ absl::StatusOr<std::string> ToMlirText(const GraphDef& graph,
 absl::StatusOr<GraphDef> FromMlirText(const std::string& text,
                                       absl::string_view source,
                                       const OpRegistry* custom_ops) {
-  RETURN_IF_ERROR(CheckNesting(text, source));
+  RETURN_IF_ERROR(CheckTextLimits(text, source));
   ASSIGN_OR_RETURN(GraphDef graph, ParseAndExport(text, source, custom_ops));
   // MLIR has neither restriction, and protobuf checks them only when it reads.
   if (graph.ByteSizeLong() <= INT_MAX &&

@@ -325,6 +325,31 @@ TEST(FromMlirText, GivesTheLineAndColumnOfAnError) {
   }
 }
 
+TEST(FromMlirText, RefusesAliasesThatDoubleWithoutEnd) {
+  const auto doubled = [](int times, const std::string& separator) {
+    std::string text = "#a0 = 7" + separator;
+    for (int i = 0; i < times; ++i) {
+      absl::StrAppend(&text, "#a", i + 1, " = #tf_type.func<@f, {a = #a", i,
+                      ", b = #a", i, "}>", separator);
+    }
+    return FromMlirText(
+        text + InGraph(absl::StrCat("%c = A name(\"a\") {v = #a", times, "}")),
+        "f");
+  };
+  for (const char* separator : {"\n", " "}) {
+    EXPECT_EQ(Must(doubled(4, separator)).node_size(), 1);
+    EXPECT_TRUE(Fails(doubled(70, separator), {"f:", "aliases expand"}));
+  }
+  std::string places = "#l0 = loc(unknown)\n";
+  for (int i = 0; i < 70; ++i) {
+    absl::StrAppend(&places, "#l", i + 1, " = loc(callsite(#l", i, " at #l", i,
+                    "))\n");
+  }
+  EXPECT_TRUE(Fails(
+      FromMlirText(places + InGraph("%c = A name(\"a\") {v = #l70}"), "f"),
+      {"f:", "aliases expand"}));
+}
+
 TEST(FromMlirText, CountsTheNestingInAliases) {
   std::string chain = "#a0 = [7]\n";
   std::string users;
