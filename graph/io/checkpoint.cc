@@ -33,7 +33,7 @@ std::optional<std::string> LatestIn(const std::string& folder) {
   if (parts.size() < 3 || !absl::CUnescape(parts[1], &saved)) {
     return std::nullopt;
   }
-  if (const std::string below = JoinPath(folder, saved);
+  if (std::string below = JoinPath(folder, saved);
       !saved.starts_with('/') && PathExists(below + ".index")) {
     return below;
   }
