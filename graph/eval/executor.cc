@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "graph/base/status_macros.h"
-#include "graph/eval/interpreter.h"
+#include "graph/eval/session.h"
 
 namespace graft {
 

@@ -13,7 +13,7 @@
 #include "graph/base/status_macros.h"
 #include "graph/constant.h"
 #include "graph/eval/evaluate.h"
-#include "graph/eval/interpreter.h"
+#include "graph/eval/session.h"
 #include "graph/eval/state_ops.h"
 #include "graph/io/checkpoint.h"
 #include "graph/io/graph_file.h"

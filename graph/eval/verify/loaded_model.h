@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "graph/eval/interpreter.h"
+#include "graph/eval/session.h"
 #include "graph/io/model.h"
 
 namespace graft {
