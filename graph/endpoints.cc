@@ -1,5 +1,6 @@
 #include "graph/endpoints.h"
 
+#include "absl/strings/str_cat.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 
@@ -49,6 +50,13 @@ std::vector<Node> NodesOf(const Endpoints& endpoints) {
   for (const Output fetch : endpoints.fetches) nodes.push_back(fetch.node());
   for (const Output feed : endpoints.feeds) nodes.push_back(feed.node());
   return nodes;
+}
+
+std::string FullName(Output tensor) {
+  const Node node = tensor.node();
+  return node.num_outputs() == 0
+             ? node.name()
+             : absl::StrCat(node.name(), ":", tensor.port());
 }
 
 }  // namespace graft

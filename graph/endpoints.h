@@ -36,6 +36,9 @@ EndpointNames NamesOf(const Endpoints& endpoints);
 // The nodes of the fetches, and then those of the feeds.
 std::vector<Node> NodesOf(const Endpoints& endpoints);
 
+// "node:0", as a signature spells it; the bare name of a node without outputs.
+std::string FullName(Output tensor);
+
 }  // namespace graft
 
 #endif  // GRAFT_GRAPH_ENDPOINTS_H_

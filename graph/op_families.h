@@ -2,9 +2,16 @@
 #ifndef GRAFT_GRAPH_OP_FAMILIES_H_
 #define GRAFT_GRAPH_OP_FAMILIES_H_
 
+#include <algorithm>
+
+#include "absl/types/span.h"
 #include "graph/node.h"
 
 namespace graft {
+
+inline bool IsOneOf(Node node, absl::Span<const Op> ops) {
+  return std::ranges::count(ops, node.op()) > 0;
+}
 
 // Their outputs are not all alive together.
 inline bool IsSwitch(Node node) {
@@ -35,6 +42,11 @@ inline bool IsPlaceholderWithoutDefault(Node node) {
 inline bool IsPlaceholder(Node node) {
   return IsPlaceholderWithoutDefault(node) ||
          node.op() == op::kPlaceholderWithDefault;
+}
+
+// Stands for an argument or a result of a function.
+inline bool IsArgOrRetval(Node node) {
+  return node.op() == op::k_Arg || node.op() == op::k_Retval;
 }
 
 inline bool IsVariable(Op op) {

@@ -18,7 +18,8 @@ namespace graft {
 
 struct Fates;
 
-// In a detailed one, `notes` are those of the whole OptimizedModel.
+// A Report, and what is known only of a whole model. If it is detailed, its
+// `notes` are all those of the OptimizedModel, and not only the passes'.
 struct ModelReport : Report {
   std::string title;  // The name of the input.
   // From a signature's key, or a tensor's name in the input, to the tensor's

@@ -1,7 +1,6 @@
 #include "optimizers/optimize_model.h"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +16,7 @@
 #include "graph/io/checkpoint.h"
 #include "graph/io/os/file.h"
 #include "graph/io/saved_model.h"
+#include "optimizers/custom_registries.h"
 #include "optimizers/model/constant_text.h"
 #include "optimizers/model/default_attrs.h"
 #include "optimizers/model/input_keys.h"
@@ -27,7 +27,6 @@
 #include "optimizers/report/run_options.h"
 #include "optimizers/surgery/interface.h"
 #include "optimizers/training/idle_writes.h"
-#include "optimizers/training/served_part.h"
 #include "optimizers/variables/checkpoint_store.h"
 #include "optimizers/variables/freeze.h"
 #include "optimizers/variables/frozen_signature.h"
@@ -129,14 +128,6 @@ class ModelRun {
                                            : OpenVariables();
   }
 
-  bool IsBound(const std::string& input) const {
-    return std::ranges::any_of(std::array{input, input + ":0"},
-                               [&](const auto& name) {
-                                 return constants_.contains(name) ||
-                                        graph_options_.constants.contains(name);
-                               });
-  }
-
   absl::Status FreezeVariables() {
     Show("Freezing");
     FreezeOptions how = {
@@ -157,7 +148,8 @@ class ModelRun {
     }
     // These must outlast freezing, even if nothing uses them by then.
     for (const NodeDef& def : model_.graph.node()) {
-      if (absl::StartsWith(def.op(), "Placeholder") && IsBound(def.name())) {
+      if (absl::StartsWith(def.op(), "Placeholder") &&
+          IsBound(def.name(), options_)) {
         how.endpoints.feeds.push_back(def.name());
       }
     }
@@ -187,7 +179,8 @@ class ModelRun {
     auto& [fetches, feeds] = frozen.endpoints;
     if (graph_options_.fetches.empty() && !(saved_model_ && has_signatures_)) {
       std::vector<std::string> unbound = feeds;
-      std::erase_if(unbound, [&](const auto& feed) { return IsBound(feed); });
+      std::erase_if(unbound,
+                    [&](const auto& feed) { return IsBound(feed, options_); });
       if (!unbound.empty()) notes_.push_back("Feeds: " + ShortList(unbound));
       notes_.push_back("Fetches: " + ShortList(fetches));
     }
@@ -222,7 +215,8 @@ class ModelRun {
   // Returns the nodes that are bound. Such a placeholder is no longer an input,
   // even if a signature lists it.
   absl::StatusOr<std::set<std::string>> BindConstants() {
-    ASSIGN_OR_RETURN(auto typed, ParseConstants(constants_, model_.graph));
+    ASSIGN_OR_RETURN(auto typed, ParseConstants(constants_, model_.graph,
+                                                graph_options_.input_shapes));
     graph_options_.constants.merge(typed);
     std::set<std::string> bound;
     for (const auto& [name, value] : graph_options_.constants) {

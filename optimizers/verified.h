@@ -1,4 +1,4 @@
-// Optimizing, and then proving it on sample inputs.
+// Optimizing, and then checking the result on sample inputs.
 #ifndef GRAFT_OPTIMIZERS_VERIFIED_H_
 #define GRAFT_OPTIMIZERS_VERIFIED_H_
 

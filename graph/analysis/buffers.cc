@@ -24,21 +24,22 @@ constexpr Op kAllocating[] = {
 };
 // clang-format on
 
+// Whether the outputs of `node` surely have buffers of their own. Any other
+// node may hand on the buffer of an operand.
+bool Allocates(Node node) {
+  if (node.op() == kCast) {
+    return BaseType(node.input(0).dtype()) != node.output().dtype();
+  }
+  if (node.op() == kAddN) return node.num_inputs() > 1;
+  return node.traits().elementwise || IsOneOf(node, kAllocating);
+}
+
 bool IgnoresElements(Node node) {
   return node.op() == kShape || node.op() == kShapeN || node.op() == kSize ||
          node.op() == kRank;
 }
 
 }  // namespace
-
-bool Allocates(Node node) {
-  if (node.op() == kCast) {
-    return BaseType(node.input(0).dtype()) != node.output().dtype();
-  }
-  if (node.op() == kAddN) return node.num_inputs() > 1;
-  return node.traits().elementwise ||
-         std::ranges::count(kAllocating, node.op()) > 0;
-}
 
 VolatileBuffers::VolatileBuffers(absl::Span<const Node> nodes,
                                  EffectAnalysis& effects, Callers callers) {

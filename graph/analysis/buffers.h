@@ -15,10 +15,6 @@
 
 namespace graft {
 
-// Whether the outputs of `node` surely have buffers of their own. Any other
-// node may hand on the buffer of an operand.
-bool Allocates(Node node);
-
 class VolatileBuffers {
  public:
   // What the callers of a function may do with its arguments and results.

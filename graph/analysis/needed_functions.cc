@@ -32,4 +32,11 @@ std::vector<std::string> UnneededFunctions(const FunctionLibrary& library,
   return unused;
 }
 
+void KeepOnlyFunctions(FunctionLibrary& library,
+                       const std::vector<std::string>& roots) {
+  for (const std::string& name : UnneededFunctions(library, roots)) {
+    library.Remove(name);
+  }
+}
+
 }  // namespace graft

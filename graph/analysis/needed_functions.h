@@ -15,6 +15,10 @@ namespace graft {
 std::vector<std::string> UnneededFunctions(const FunctionLibrary& library,
                                            std::vector<std::string> roots);
 
+// Removes all functions but those that `roots` need.
+void KeepOnlyFunctions(FunctionLibrary& library,
+                       const std::vector<std::string>& roots);
+
 }  // namespace graft
 
 #endif  // GRAFT_GRAPH_ANALYSIS_NEEDED_FUNCTIONS_H_

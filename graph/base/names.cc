@@ -46,6 +46,15 @@ TensorName ParseTensorName(absl::string_view text) {
   return {text, 0};
 }
 
+std::string WithPort(absl::string_view tensor) {
+  const TensorName name = ParseTensorName(tensor);
+  return absl::StrCat(name.node, ":", name.port);
+}
+
+std::string WithoutPort0(absl::string_view tensor) {
+  return std::string(absl::StripSuffix(tensor, ":0"));
+}
+
 std::string UniqueName(absl::string_view prefix, int64_t first, int64_t& next,
                        absl::FunctionRef<bool(absl::string_view)> taken) {
   if (!taken(prefix)) return std::string(prefix);

@@ -21,6 +21,10 @@ struct TensorName {
 
 TensorName ParseTensorName(absl::string_view text);
 
+// "x:0" and "x" name the same tensor. These give the one spelling or the other.
+std::string WithPort(absl::string_view tensor);
+std::string WithoutPort0(absl::string_view tensor);
+
 // `prefix` if it is free, else `prefix/_N` for the first free N from `first`
 // on. A trailing "_generated" stays last. `next` remembers where the search
 // ended, so that a series of calls takes amortized constant time.

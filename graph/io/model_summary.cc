@@ -30,7 +30,7 @@ absl::Status ListVariables(const Model& model, std::vector<Value>& variables) {
   ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                    Checkpoint::Open(CheckpointPrefix(model)));
   for (const std::string& name : checkpoint.Names()) {
-    if (name == "_CHECKPOINTABLE_OBJECT_GRAPH") continue;  // Bookkeeping.
+    if (name == kObjectsKey) continue;
     ASSIGN_OR_RETURN(const Checkpoint::Info info, checkpoint.Describe({name}));
     Value& value = variables.emplace_back(Value{name, "", info.dtype});
     for (const int64_t size : info.dims) value.shape.add_dim()->set_size(size);

@@ -93,6 +93,13 @@ std::vector<std::string> InitializersOf(const MetaGraphDef& meta) {
   return {};
 }
 
+std::vector<std::string> TableInitializersOf(const MetaGraphDef& meta) {
+  const auto found = meta.collection_def().find(kTableInitializers);
+  if (found == meta.collection_def().end()) return {};
+  const auto& nodes = found->second.node_list().value();
+  return {nodes.begin(), nodes.end()};
+}
+
 void SetInitializer(MetaGraphDef& meta, const std::string& node) {
   (*meta.mutable_collection_def())[kMainOpCollection]
       .mutable_node_list()

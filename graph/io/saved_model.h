@@ -43,8 +43,12 @@ void SetInitializer(MetaGraphDef& meta, const std::string& node);
 
 // Where there are no such nodes, Python's loader runs those of this collection.
 inline constexpr char kTableInitializers[] = "table_initializer";
+std::vector<std::string> TableInitializersOf(const MetaGraphDef& meta);
 
 std::vector<AssetFileDef> AssetsOf(const MetaGraphDef& meta);
+
+// The entry of a checkpoint that says which Python object has which tensors.
+inline constexpr char kObjectsKey[] = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
 }  // namespace graft
 

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "graph/base/status_macros.h"
 #include "graph/graph_utils.h"
+#include "graph/op_families.h"
 #include "optimizers/data/rewrites.h"
 
 namespace graft::data {
@@ -37,10 +38,6 @@ constexpr Op kKeepingPace[] = {
     kTakeDataset, kWindowDataset,
 };
 // clang-format on
-
-bool IsOneOf(Node node, absl::Span<const Op> ops) {
-  return std::ranges::count(ops, node.op()) > 0;
-}
 
 Node SkipTransparent(Node stage) {
   while (IsOneOf(stage, kTransparent)) stage = InputNode(stage);

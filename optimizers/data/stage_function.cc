@@ -8,6 +8,7 @@
 #include "graph/base/status_macros.h"
 #include "graph/check.h"
 #include "graph/graph_utils.h"
+#include "graph/op_families.h"
 #include "graph/ops/signature.h"
 
 namespace graft::data {
@@ -140,7 +141,7 @@ absl::StatusOr<StageFunction> StageFunction::Of(Node stage,
     return Invalid("function '", reference.name(), "' ", fit.message());
   }
   for (const Node node : function.body->view().nodes()) {
-    if (node.op() == op::k_Arg || node.op() == op::k_Retval) continue;
+    if (IsArgOrRetval(node)) continue;
     function.has_frames |= node.traits().control_flow;
     if (context.EffectOf(node) != Effect::kPure) {
       function.nodes_with_effects.insert(node.name());

@@ -170,9 +170,8 @@ std::vector<PassEntry> AllPasses(const OptimizeOptions& options,
        "weights", "Stores large weights in the chosen type",
        Once{CompressWeights}});
   add({kCheck, kByDefault, "hide_contradictions",
-       "Hides from TensorFlow's importer the shapes that it would refuse, as "
-       "in "
-       "a branch that never runs",
+       "Hides from TensorFlow's importer the shapes that it would refuse, "
+       "as in a branch that never runs",
        Once{HideContradictions}});
   add({kCheck, any_target_has(&TargetInfo::objection) ? kAlways : kNever,
        "check_target", "Fails if a node is left that the target cannot run",

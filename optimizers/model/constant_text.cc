@@ -54,6 +54,25 @@ Words ListItems(absl::string_view list) {
   return items;
 }
 
+// The optimizer reports an input shape that contradicts the placeholder.
+TensorShapeProto NarrowedShape(const NodeDef& placeholder,
+                               absl::Span<const InputShape> input_shapes) {
+  TensorShapeProto shape = Attrs(placeholder.attr())["shape"].shape();
+  for (const auto& [node, sizes] : input_shapes) {
+    if (WithoutPort0(node) != placeholder.name()) continue;
+    if (shape.dim().empty()) {
+      while (shape.dim_size() < std::ssize(sizes))
+        shape.add_dim()->set_size(-1);
+    }
+    if (shape.dim_size() != std::ssize(sizes)) continue;
+    for (int axis = 0; axis < shape.dim_size(); ++axis) {
+      if (shape.dim(axis).size() < 0)
+        shape.mutable_dim(axis)->set_size(sizes[axis].size);
+    }
+  }
+  return shape;
+}
+
 // The shape in which the placeholder takes `count` elements.
 absl::StatusOr<Ints> FitShape(const TensorShapeProto& shape, int64_t count,
                               bool is_list) {
@@ -112,10 +131,10 @@ absl::StatusOr<Tensor> ParseFloats(const Words& words, DataType dtype,
   return Tensor::FromDoubles(dtype, std::move(dims), values);
 }
 
-absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
-  const Attrs attrs(def.attr());
-  const DataType dtype = attrs.Get<DataType>("dtype");
-  const TensorShapeProto& shape = attrs["shape"].shape();
+absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def,
+                                  absl::Span<const InputShape> input_shapes) {
+  const DataType dtype = Attrs(def.attr()).Get<DataType>("dtype");
+  const TensorShapeProto shape = NarrowedShape(def, input_shapes);
   const bool is_list = absl::StartsWith(text, "[");
   const bool is_one_string =
       dtype == DT_STRING && !is_list && shape.dim().empty();
@@ -126,7 +145,9 @@ absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
   if (is_list && shape.dim().empty() &&
       absl::StartsWith(absl::StripLeadingAsciiWhitespace(text.substr(1)),
                        "[")) {
-    return Invalid("a nested list needs a placeholder that declares its sizes");
+    return Invalid(
+        "a nested list needs the placeholder's sizes; give them with the "
+        "option `input_shapes`");
   }
   ASSIGN_OR_RETURN(Ints dims, FitShape(shape, std::ssize(words), is_list));
   if (dtype == DT_STRING)
@@ -142,17 +163,26 @@ absl::StatusOr<Tensor> ParseValue(absl::string_view text, const NodeDef& def) {
 
 }  // namespace
 
+bool IsBound(const std::string& input, const ModelOptions& options) {
+  const auto has = [&](const std::string& name) {
+    return options.constants.contains(name) ||
+           options.graph.constants.contains(name);
+  };
+  return has(input) || has(input + ":0");
+}
+
 absl::StatusOr<std::map<std::string, Tensor>> ParseConstants(
-    const std::map<std::string, std::string>& texts, const GraphDef& graph) {
+    const std::map<std::string, std::string>& texts, const GraphDef& graph,
+    absl::Span<const InputShape> input_shapes) {
   std::map<std::string, Tensor> constants;
   for (const auto& [tensor, text] : texts) {
-    const absl::string_view name = absl::StripSuffix(tensor, ":0");
+    const std::string name = WithoutPort0(tensor);
     const absl::StatusOr<const NodeDef*> def = FindPlaceholder(name, graph);
     absl::StatusOr<Tensor> value =
-        def.ok() ? ParseValue(text, **def) : def.status();
+        def.ok() ? ParseValue(text, **def, input_shapes) : def.status();
     RETURN_IF_ERROR(
         InContext(value.status(), "the option `constants`: '", name, "'"));
-    constants[std::string(name)] = *std::move(value);
+    constants[name] = *std::move(value);
   }
   return constants;
 }

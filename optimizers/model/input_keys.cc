@@ -3,14 +3,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "graph/base/names.h"
 #include "graph/io/saved_model.h"
 
 namespace graft {
-
-std::string WithoutPort0(absl::string_view tensor) {
-  return std::string(absl::StripSuffix(tensor, ":0"));
-}
 
 InputKeys::InputKeys(const MetaGraphDef& meta) {
   int number = 0;

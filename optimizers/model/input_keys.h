@@ -6,14 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/strings/string_view.h"
 #include "graph/input_shape.h"
 #include "proto/meta_graph.pb.h"
 
 namespace graft {
-
-// "x" for "x:0".
-std::string WithoutPort0(absl::string_view tensor);
 
 // A key stands for the input of that key in every signature. Any other name
 // stands for itself.

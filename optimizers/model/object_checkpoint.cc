@@ -10,11 +10,6 @@
 #include "graph/io/saved_model.h"
 
 namespace graft {
-namespace {
-
-constexpr char kObjectsKey[] = "_CHECKPOINTABLE_OBJECT_GRAPH";
-
-}  // namespace
 
 absl::StatusOr<TrackableObjectGraph> ReadTrackableObjects(const Model& model) {
   TrackableObjectGraph objects;

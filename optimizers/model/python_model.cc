@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/call_graph.h"
+#include "graph/analysis/needed_functions.h"
 #include "graph/base/canonical_bytes.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
@@ -15,7 +17,6 @@
 #include "optimizers/model/function_extraction.h"
 #include "optimizers/model/object_checkpoint.h"
 #include "optimizers/model/object_pruning.h"
-#include "optimizers/variables/state.h"
 
 namespace graft {
 namespace {
@@ -58,7 +59,7 @@ void SetKeywords(const TensorsByKey& inputs, absl::Span<const Output> feeds,
   }
 }
 
-// A signature as a function.
+// A signature as a function: an *entry* into the model.
 struct Entry {
   ExtractedFunction function;
   Keys inputs;  // In the order of its arguments and results.
@@ -390,8 +391,7 @@ class Maker {
                        AddCall(graph_, signature.call, entry.function, feeds));
       TensorsByKey outputs = ByKey(*Signature(key).mutable_outputs());
       for (int port = 0; port < call.num_outputs(); ++port) {
-        *outputs[entry.outputs[port]].name =
-            absl::StrCat(call.name(), ":", port);
+        *outputs[entry.outputs[port]].name = FullName(call.output(port));
       }
     }
     return absl::OkStatus();

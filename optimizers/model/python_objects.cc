@@ -15,16 +15,10 @@
 namespace graft {
 namespace {
 
-// With its port, also if that is 0.
-std::string FullName(absl::string_view tensor) {
-  const TensorName name = ParseTensorName(tensor);
-  return absl::StrCat(name.node, ":", name.port);
-}
-
 std::map<std::string, std::string> KeysByTensor(TensorInfos infos) {
   std::map<std::string, std::string> keys;
   for (const SignatureTensor& tensor : TensorsOf(infos)) {
-    keys[FullName(*tensor.name)] = tensor.key;
+    keys[WithPort(*tensor.name)] = tensor.key;
   }
   return keys;
 }
@@ -116,7 +110,7 @@ class Reader {
       if (!source_.concrete_functions().contains(name)) continue;
       Call call = {&def};
       for (const std::string& input : def.input()) {
-        if (!input.starts_with('^')) call.arguments.push_back(FullName(input));
+        if (!input.starts_with('^')) call.arguments.push_back(WithPort(input));
       }
       if (std::ssize(call.arguments) !=
           library_.at(name)->signature().input_arg_size()) {

@@ -7,13 +7,13 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/io/saved_model.h"
 #include "optimizers/model/python_model.h"
 #include "optimizers/model/weight_variables.h"
 #include "optimizers/variables/chosen_outputs.h"
-#include "optimizers/variables/state.h"
 
 namespace graft {
 namespace {

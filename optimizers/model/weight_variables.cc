@@ -11,6 +11,7 @@
 #include "graph/constant.h"
 #include "graph/dtype.h"
 #include "graph/edit/node_builder.h"
+#include "graph/endpoints.h"
 #include "optimizers/variables/restores.h"
 #include "optimizers/variables/state.h"
 
@@ -147,8 +148,7 @@ absl::StatusOr<Node> AddSaver(MutableGraphView& graph,
       NodeBuilder(op::kNoOp, "restore_all").After(steps).AddTo(graph));
   ASSIGN_OR_RETURN(const Node save, AddRefusalToSave(graph, path));
   SaverDef& saver = *model.meta.mutable_saver_def();
-  saver.set_filename_tensor_name(
-      absl::StrCat(path.node().name(), ":", path.port()));
+  saver.set_filename_tensor_name(FullName(path));
   saver.set_restore_op_name(restore.name());
   saver.set_save_tensor_name(save.name() + ":0");
   saver.set_version(SaverDef::V2);

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "graph/analysis/call_graph.h"
 #include "graph/base/status_macros.h"
+#include "graph/op_families.h"
 #include "optimizers/engine/context.h"
 #include "optimizers/passes/passes.h"
 
@@ -27,10 +28,7 @@ void CountIllegalNodes(PassContext& context, Tallies& tallies) {
   shapes.InferAll();
   for (const Node node : context.graph().nodes()) {
     // These stand for a function's interface, and are no ops of it.
-    if (context.function() != nullptr &&
-        (node.op() == op::k_Arg || node.op() == op::k_Retval)) {
-      continue;
-    }
+    if (context.function() != nullptr && IsArgOrRetval(node)) continue;
     const std::optional<Objection> objection = target.objection({node, shapes});
     if (!objection) continue;
     Tally& tally = tallies[objection->kind];

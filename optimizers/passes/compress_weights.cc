@@ -15,6 +15,7 @@
 #include "graph/constant.h"
 #include "graph/edit/node_builder.h"
 #include "graph/eval/convert.h"
+#include "graph/op_families.h"
 #include "optimizers/engine/compressed_weights.h"
 #include "optimizers/engine/context.h"
 #include "optimizers/passes/passes.h"
@@ -49,7 +50,7 @@ bool IsLayerUse(const Use& use) {
                             kStatelessWhile,
                             kPartitionedCall,
                             kStatefulPartitionedCall};
-  return std::ranges::count(kLayers, use.node.op()) > 0;
+  return IsOneOf(use.node, kLayers);
 }
 
 struct Compressed {

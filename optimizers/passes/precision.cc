@@ -48,7 +48,7 @@ bool HasTwin(Node node) {
   }
   return node.info().kind == OpInfo::Kind::kBuiltin &&
          !node.traits().control_flow && !node.has_function_attrs() &&
-         std::ranges::count(kTypeMatters, node.op()) == 0 &&
+         !IsOneOf(node, kTypeMatters) &&
          !absl::StartsWith(node.op_name(), "Stateless") &&
          std::ranges::all_of(node.inputs(),
                              [&](Output x) { return is_number(x.dtype()); });

@@ -12,8 +12,8 @@
 
 namespace graft {
 
-// Of one name in one graph or function, from when a node gets it until none has
-// it. A replacement that takes the name carries the same fate on.
+// The story of one name in one graph or function, from when a node gets it
+// until none has it. A replacement that takes the name goes on with that story.
 struct Fate {
   // docs/report.md has the same list.
   enum class Kind : uint8_t {

@@ -5,7 +5,7 @@
 #include "graph/base/status_macros.h"
 #include "graph/function_body.h"
 #include "graph/mutable_graph_view.h"
-#include "optimizers/extensions.h"
+#include "optimizers/custom_registries.h"
 #include "optimizers/report/labels.h"
 #include "shape/graph_shapes.h"
 
@@ -42,12 +42,9 @@ void Append(const MutableGraphView& view, GraphShapes shapes,
 
 absl::StatusOr<Outline> OutlineOf(const GraphDef& graph,
                                   const OptimizeOptions& options) {
-  const Extensions* extensions = options.extensions;
   ASSIGN_OR_RETURN(const MutableGraphView view,
-                   MutableGraphView::Borrow(
-                       graph, extensions ? &extensions->ops() : nullptr));
-  const ShapeOptions in_body = {
-      .custom = extensions ? &extensions->shape_functions() : nullptr};
+                   MutableGraphView::Borrow(graph, CustomOpsOf(options)));
+  const ShapeOptions in_body = {.custom = CustomShapesOf(options)};
   ShapeOptions in_main = in_body;
   in_main.input_shapes = options.input_shapes;
   for (const std::string& feed : options.feeds) {

@@ -1,20 +1,28 @@
 #include "optimizers/report/run_options.h"
 
-#include <initializer_list>
 #include <map>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "graph/dtype.h"
 #include "optimizers/composite/library.h"
+#include "optimizers/option_words.h"
 
 namespace graft {
 namespace {
 
-// `names` has one for each enumerator, in order.
-template <typename Enum>
-std::string NameOf(Enum value, std::initializer_list<const char*> names) {
-  return names.begin()[static_cast<size_t>(value)];
+constexpr Word<ModelFormat> kFormatWords[] = {
+    {"SavedModel", ModelFormat::kSavedModel},
+    {"TensorFlow.js", ModelFormat::kTfJs},
+};
+
+// Empty if `value` has no word.
+template <typename Value, typename Words>
+std::string WordFor(Value value, const Words& words) {
+  for (const auto& [word, meaning] : words) {
+    if (meaning == value) return std::string(word);
+  }
+  return "";
 }
 
 std::string ListText(const std::vector<std::string>& items) {
@@ -54,10 +62,9 @@ std::vector<std::pair<std::string, std::string>> DescribeOptions(
   std::vector<std::pair<std::string, std::string>> all = {
       {"passes", ListText(graph.passes)},
       {"skip", ListText(graph.skip)},
-      {"target",
-       NameOf(target, {"portable", "tensorflow", "opencv", "tflite", "tfjs"})},
-      {"float_math", NameOf(graph.float_math, {"exact", "inference", "fast"})},
-      {"format", NameOf(options.format, {"", "SavedModel", "TensorFlow.js"})},
+      {"target", WordFor(target, kTargetWords)},
+      {"float_math", WordFor(graph.float_math, kFloatMathWords)},
+      {"format", WordFor(options.format, kFormatWords)},
       {"signatures", ListText(options.signatures)},
       {"fetches", ListText(graph.fetches)},
       {"feeds", ListText(graph.feeds)},
@@ -68,9 +75,9 @@ std::vector<std::pair<std::string, std::string>> DescribeOptions(
       {"moving_averages", !options.moving_averages   ? ""
                           : *options.moving_averages ? "true"
                                                      : "false"},
-      {"layout", NameOf(graph.layout, {"", "nhwc", "nchw"})},
-      {"precision", NameOf(graph.precision, {"", "float32"})},
-      {"weights", NameOf(graph.weights, {"", "float16", "int8"})},
+      {"layout", WordFor(graph.layout, kLayoutWords)},
+      {"precision", WordFor(graph.precision, kPrecisionWords)},
+      {"weights", WordFor(graph.weights, kWeightsWords)},
       {"composites", graph.composites ? ListText(graph.composites->ops()) : ""},
       {"decompose", ListText(graph.decompose)},
       {"max_rewrites",

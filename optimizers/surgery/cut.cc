@@ -1,24 +1,48 @@
 #include "optimizers/surgery/cut.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/effects.h"
 #include "graph/analysis/nesting.h"
+#include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/edit/node_builder.h"
-#include "graph/endpoints.h"
 #include "graph/op_families.h"
-#include "optimizers/extensions.h"
+#include "optimizers/custom_registries.h"
 #include "optimizers/variables/frozen_signature.h"
-#include "optimizers/variables/state.h"
 #include "shape/graph_shapes.h"
 
 namespace graft {
 namespace {
 
 using NodeSet = absl::flat_hash_set<Node>;
+
+struct CutPoint {
+  Output tensor;
+  // If the caller gave one, the placeholder's shape admits it. May be null.
+  const InputShape* shape = nullptr;
+};
+
+// The shape that the options give to the input `name`, under any of its
+// names.
+const InputShape* ShapeFor(const std::string& name, Output tensor,
+                           const ModelOptions& options) {
+  std::set<std::string> names = {
+      WithoutPort0(name), tensor.name(),
+      absl::StrReplaceAll(tensor.name(), {{":", "_"}})};
+  for (const auto& [old_name, new_name] : options.rename) {
+    if (names.contains(old_name)) names.insert(new_name);
+  }
+  for (const InputShape& shape : options.graph.input_shapes) {
+    if (names.contains(shape.node)) return &shape;
+  }
+  return nullptr;
+}
 
 // `shape` without the sizes that `wanted` does not repeat. An iterator's batch
 // size is one that people change.
@@ -80,10 +104,7 @@ class Cutter {
   absl::Status InferTypes(const OptimizeOptions& options) {
     // Only the hints know what Python's set_shape said of a decoder's output.
     GraphShapes shapes(
-        graph_,
-        {.custom = options.extensions ? &options.extensions->shape_functions()
-                                      : nullptr,
-         .use_node_hints = true});
+        graph_, {.custom = CustomShapesOf(options), .use_node_hints = true});
     shapes.InferAll();
     const std::vector<int> depths = NestingDepths(graph_);
     bool widens = false;
@@ -158,9 +179,7 @@ class Cutter {
     NodeSet needed = ValuesNeededBy(outputs, depths);
     needed.insert(cut_.placeholders.begin(), cut_.placeholders.end());
     // The saver and the initializers keep their edges.
-    const std::vector<Node> ancestors = UnorderedAncestors(
-        NodesOf({.fetches = {outputs.begin(), outputs.end()}}));
-    const NodeSet served(ancestors.begin(), ancestors.end());
+    const NodeSet served = AncestorSet(outputs);
     NodeSet& gone = cut_.gone;
     EffectAnalysis effects(graph_.library());
     for (const Node node : before) {
@@ -206,16 +225,27 @@ class Cutter {
 }  // namespace
 
 absl::StatusOr<Cut> CutAt(MutableGraphView& graph,
-                          absl::Span<const CutPoint> points,
+                          absl::Span<const Output> inputs,
                           std::vector<Output>& outputs,
-                          const OptimizeOptions& options) {
+                          const ModelOptions& options) {
+  std::vector<CutPoint> points;
   absl::flat_hash_set<Output> seen;
-  for (const CutPoint& point : points) {
-    if (seen.insert(point.tensor).second) continue;
-    return Invalid("the option `inputs` names '", point.tensor.name(),
-                   "' twice");
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!seen.insert(inputs[i]).second) {
+      return Invalid("the option `inputs` names '", inputs[i].name(),
+                     "' twice");
+    }
+    points.push_back(
+        {inputs[i], ShapeFor(options.inputs[i], inputs[i], options)});
   }
-  return Cutter(graph, points).Run(outputs, options);
+  ASSIGN_OR_RETURN(Cut cut, Cutter(graph, points).Run(outputs, options.graph));
+  const NodeSet needed = AncestorSet(outputs);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (needed.contains(cut.placeholders[i])) continue;
+    cut.notes.push_back(absl::StrCat("No output depends on the input '",
+                                     options.inputs[i], "'."));
+  }
+  return cut;
 }
 
 }  // namespace graft

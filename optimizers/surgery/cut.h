@@ -8,20 +8,13 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "graph/input_shape.h"
 #include "graph/mutable_graph_view.h"
-#include "optimizers/options.h"
+#include "optimizers/model_options.h"
 
 namespace graft {
 
-struct CutPoint {
-  Output tensor;
-  // If the caller gave one, the placeholder's shape admits it. May be null.
-  const InputShape* shape = nullptr;
-};
-
 struct Cut {
-  // One for each point, of the tensor's inferred type and shape. Port 0 keeps
+  // One for each input, of the tensor's inferred type and shape. Port 0 keeps
   // its node's name, and port 1 of "a" becomes "a_1".
   std::vector<Node> placeholders;
   // The state and the inputs that only served the part before the cut, and all
@@ -30,12 +23,13 @@ struct Cut {
   std::vector<std::string> notes;
 };
 
-// Gives the users of each point a placeholder. The `outputs` are updated, and
-// no longer wait for anything that came before the cut.
+// Gives the users of each input a placeholder. `inputs` are the tensors that
+// `options.inputs` name. The `outputs` are updated, and no longer wait for
+// anything that came before the cut.
 absl::StatusOr<Cut> CutAt(MutableGraphView& graph,
-                          absl::Span<const CutPoint> points,
+                          absl::Span<const Output> inputs,
                           std::vector<Output>& outputs,
-                          const OptimizeOptions& options);
+                          const ModelOptions& options);
 
 }  // namespace graft
 

@@ -1,12 +1,10 @@
 #include "optimizers/surgery/interface.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/likely_outputs.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
@@ -14,25 +12,18 @@
 #include "graph/endpoints.h"
 #include "graph/io/saved_model.h"
 #include "graph/op_families.h"
-#include "optimizers/model/input_keys.h"
+#include "optimizers/custom_registries.h"
+#include "optimizers/model/constant_text.h"
 #include "optimizers/report/labels.h"
 #include "optimizers/surgery/cut.h"
-#include "optimizers/surgery/layers.h"
 #include "optimizers/surgery/renaming.h"
-#include "optimizers/training/served_part.h"
+#include "optimizers/surgery/signature_part.h"
 #include "optimizers/variables/chosen_outputs.h"
-#include "optimizers/variables/frozen_signature.h"
-#include "optimizers/variables/state.h"
 
 namespace graft {
 namespace {
 
 using NodeSet = absl::flat_hash_set<Node>;
-
-NodeSet AncestorsOf(const std::vector<Output>& tensors) {
-  const std::vector<Node> nodes = UnorderedAncestors(NodesOf({tensors}));
-  return {nodes.begin(), nodes.end()};
-}
 
 // The nodes that use one of `tensors`, however indirectly.
 NodeSet DescendantsOf(const MutableGraphView& graph,
@@ -66,7 +57,8 @@ class Surgeon {
     RETURN_IF_ERROR(CheckRenaming(options_.rename));
     if (GoesBySignature()) {
       if (!options_.graph.fetches.empty() || !options_.inputs.empty()) {
-        RETURN_IF_ERROR(RebuildSignature());
+        ASSIGN_OR_RETURN(notes_, RebuildSignature(model_, options_));
+        DropPythonObjects();
       }
       if (renames) RETURN_IF_ERROR(RenameInSignatures());
     } else if (renames || !options_.inputs.empty()) {
@@ -89,41 +81,6 @@ class Surgeon {
     };
     return !std::ranges::all_of(fetches, is_node) ||
            !std::ranges::all_of(options_.inputs, is_node);
-  }
-
-  // The shape that the options give to the input `name`, under any of its
-  // names.
-  const InputShape* ShapeFor(const std::string& name, Output tensor) const {
-    std::set<std::string> names = {
-        WithoutPort0(name), tensor.name(),
-        absl::StrReplaceAll(tensor.name(), {{":", "_"}})};
-    for (const auto& [old_name, new_name] : options_.rename) {
-      if (names.contains(old_name)) names.insert(new_name);
-    }
-    for (const InputShape& shape : options_.graph.input_shapes) {
-      if (names.contains(shape.node)) return &shape;
-    }
-    return nullptr;
-  }
-
-  // `inputs` are the tensors of the option `inputs`.
-  absl::StatusOr<Cut> CutAtInputs(MutableGraphView& graph,
-                                  const std::vector<Output>& inputs,
-                                  std::vector<Output>& outputs) {
-    std::vector<CutPoint> points;
-    points.reserve(inputs.size());
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      points.push_back({inputs[i], ShapeFor(options_.inputs[i], inputs[i])});
-    }
-    ASSIGN_OR_RETURN(Cut cut, CutAt(graph, points, outputs, options_.graph));
-    notes_.insert(notes_.end(), cut.notes.begin(), cut.notes.end());
-    const NodeSet needed = AncestorsOf(outputs);
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (needed.contains(cut.placeholders[i])) continue;
-      notes_.push_back(absl::StrCat("No output depends on the input '",
-                                    options_.inputs[i], "'."));
-    }
-    return cut;
   }
 
   // Of a training graph: what follows the inputs, if possible without the
@@ -198,9 +155,10 @@ class Surgeon {
           "cannot tell which outputs follow the option `inputs`; name them "
           "with the option `fetches`");
     }
-    ASSIGN_OR_RETURN(const Cut cut, CutAtInputs(graph, inputs, outputs));
+    ASSIGN_OR_RETURN(const Cut cut, CutAt(graph, inputs, outputs, options_));
+    notes_.insert(notes_.end(), cut.notes.begin(), cut.notes.end());
     for (const Node node : bystanders) {
-      if (std::ranges::none_of(AncestorsOf({node}),
+      if (std::ranges::none_of(UnorderedAncestors({node}),
                                [&](Node x) { return cut.gone.contains(x); })) {
         outputs.emplace_back(node);
       }
@@ -220,183 +178,18 @@ class Surgeon {
       }
     }
     for (const Node node : cut.placeholders) {
-      if (!IsBound(node.name())) options_.graph.feeds.push_back(node.name());
+      if (IsBound(node.name(), options_)) continue;
+      options_.graph.feeds.push_back(node.name());
     }
     if (freezes_) return absl::OkStatus();
     ASSIGN_OR_RETURN(const Endpoints kept,
                      FindEndpoints(graph, {fetches, options_.graph.feeds}));
     std::vector<Node> roots = NodesOf(kept);
     for (const Node node : graph.nodes()) {
-      if (IsPlaceholder(node) && IsBound(node.name())) roots.push_back(node);
+      if (IsPlaceholder(node) && IsBound(node.name(), options_))
+        roots.push_back(node);
     }
     return KeepOnlyNodes(graph, UnorderedAncestors(roots));
-  }
-
-  bool IsBound(const std::string& name) const {
-    return options_.constants.contains(name) ||
-           options_.graph.constants.contains(name);
-  }
-
-  // The chosen one, or else the first that has a fetch among its outputs.
-  absl::StatusOr<std::string> SignatureToRebuild() const {
-    std::vector<std::string> wanted = options_.signatures;
-    if (wanted.size() > 1) {
-      return Invalid(
-          "the option `fetches` and the option `inputs` change one signature; "
-          "name only that in the option `signatures`");
-    }
-    std::vector<std::string> keys = SignatureKeys(model_.meta);
-    if (std::erase(keys, kDefaultSignature) > 0) {
-      keys.insert(keys.begin(), kDefaultSignature);
-    }
-    for (const std::string& key : keys) {
-      const TensorInfos& outputs =
-          model_.meta.signature_def().at(key).outputs();
-      for (const std::string& fetch : options_.graph.fetches) {
-        if (wanted.empty() && outputs.contains(WithoutPort0(fetch)))
-          wanted = {key};
-      }
-    }
-    ASSIGN_OR_RETURN(wanted, ChooseSignatures(model_.meta, wanted));
-    return wanted[0];
-  }
-
-  // Python passes a SavedModel's inputs as keyword arguments.
-  std::string KeyFor(const std::string& name, bool is_input) const {
-    const bool is_keyword =
-        is_input && options_.format == ModelFormat::kSavedModel;
-    return absl::StrReplaceAll(WithoutPort0(name),
-                               {{":", "_"}, {"/", is_keyword ? "_" : "/"}});
-  }
-
-  absl::Status RebuildSignature() {
-    ASSIGN_OR_RETURN(const std::string key, SignatureToRebuild());
-    SignatureDef& signature = model_.meta.mutable_signature_def()->at(key);
-    const auto in_context = [&](const absl::Status& status) {
-      return InContext(status, "signature '", key, "'");
-    };
-    const EndpointNames old_names = EndpointsOfSignature(signature);
-    absl::StatusOr<MutableGraphView> graph =
-        InlineSignature(model_, old_names, options_.graph);
-    RETURN_IF_ERROR(in_context(graph.status()));
-    ASSIGN_OR_RETURN(const Endpoints old, FindEndpoints(*graph, old_names));
-    const Layers layers(*graph, old);
-
-    std::vector<Output> inputs;
-    for (const std::string& name : options_.inputs) {
-      const auto tensor = Resolve(*graph, signature, layers, name, true);
-      RETURN_IF_ERROR(InContext(tensor.status(), "input '", name, "'"));
-      inputs.push_back(*tensor);
-    }
-    std::vector<Output> outputs;
-    std::vector<std::string> fetches =
-        std::exchange(options_.graph.fetches, {});
-    for (const std::string& name : fetches) {
-      const auto tensor = Resolve(*graph, signature, layers, name, false);
-      RETURN_IF_ERROR(InContext(tensor.status(), "fetch '", name, "'"));
-      outputs.push_back(*tensor);
-    }
-    if (fetches.empty()) outputs = old.fetches;
-    Cut cut;
-    if (!inputs.empty()) {
-      ASSIGN_OR_RETURN(cut, CutAtInputs(*graph, inputs, outputs));
-    }
-
-    // Cutting may have renamed the node of an old input or output.
-    const auto respell = [](TensorInfos& infos,
-                            const std::vector<Output>& now) {
-      const std::vector<SignatureTensor> tensors = TensorsOf(infos);
-      for (size_t i = 0; i < tensors.size(); ++i)
-        *tensors[i].name = FullName(now[i]);
-    };
-    respell(*signature.mutable_inputs(), old.feeds);
-    if (fetches.empty()) respell(*signature.mutable_outputs(), outputs);
-    RETURN_IF_ERROR(
-        DropUnusedInputs(*graph, signature, AncestorsOf(outputs), cut));
-    Renaming keys;
-    const auto describe = [&](const std::string& name, Output tensor,
-                              bool is_input, TensorInfos& infos) {
-      const std::string& own = keys[WithoutPort0(name)] =
-          KeyFor(name, is_input);
-      if (!infos.contains(own) || is_input) infos[own] = InfoOf(tensor);
-    };
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      describe(options_.inputs[i], cut.placeholders[i], true,
-               *signature.mutable_inputs());
-    }
-    if (!fetches.empty()) {
-      const TensorInfos known = std::exchange(*signature.mutable_outputs(), {});
-      for (size_t i = 0; i < fetches.size(); ++i) {
-        const auto same = known.find(WithoutPort0(fetches[i]));
-        if (same != known.end() &&
-            same->second.name() == FullName(outputs[i])) {
-          (*signature.mutable_outputs())[same->first] = same->second;
-        } else {
-          describe(fetches[i], outputs[i], false, *signature.mutable_outputs());
-        }
-      }
-      // Servers expect certain outputs of the methods other than this one.
-      signature.set_method_name(kPredictMethod);
-    }
-    FollowRenaming(keys, options_);
-    if (options_.signatures.empty() && SignatureKeys(model_.meta).size() > 1) {
-      notes_.push_back(absl::StrCat("Kept only the signature '", key, "'."));
-    }
-    options_.signatures = {key};
-    model_.graph = std::move(*graph).Release();
-    DropPythonObjects();
-    return absl::OkStatus();
-  }
-
-  // A key comes first, then a node of the graph, and then a layer.
-  static absl::StatusOr<Output> Resolve(const MutableGraphView& graph,
-                                        SignatureDef& signature,
-                                        const Layers& layers,
-                                        const std::string& name,
-                                        bool is_input) {
-    std::vector<std::string> keys;
-    for (const bool among_inputs : {is_input, !is_input}) {
-      for (const SignatureTensor& entry :
-           TensorsOf(among_inputs ? *signature.mutable_inputs()
-                                  : *signature.mutable_outputs())) {
-        keys.push_back(entry.key);
-        if (entry.key != WithoutPort0(name)) continue;
-        ASSIGN_OR_RETURN(Output tensor, graph.FindOutput(*entry.name));
-        // The other outputs do not use a function's result, but what it copies.
-        while (is_input && !among_inputs && IsIdentity(tensor.node()) &&
-               tensor.uses().size() <= 1) {
-          tensor = tensor.node().input(tensor.port());
-        }
-        return tensor;
-      }
-    }
-    if (const Node node = graph.FindNode(ParseTensorName(name).node)) {
-      if (!is_input && node.name() == name) return node.output();
-      return graph.FindOutput(name);
-    }
-    return layers.Find(name, keys);
-  }
-
-  absl::Status DropUnusedInputs(const MutableGraphView& graph,
-                                SignatureDef& signature, const NodeSet& needed,
-                                const Cut& cut) const {
-    TensorInfos& inputs = *signature.mutable_inputs();
-    for (auto& [key, info] : std::exchange(inputs, {})) {
-      TensorInfos one;
-      one[key] = info;
-      bool is_used = IsBound(key);
-      for (const SignatureTensor& part : TensorsOf(one)) {
-        ASSIGN_OR_RETURN(const Output tensor, graph.FindOutput(*part.name));
-        is_used |= needed.contains(tensor.node()) &&
-                   std::ranges::count(cut.placeholders, tensor.node()) == 0;
-      }
-      if (is_used) {
-        inputs[key] = std::move(info);
-      } else {
-        signature.mutable_defaults()->erase(key);
-      }
-    }
-    return absl::OkStatus();
   }
 
   absl::Status RenameInSignatures() {

@@ -1,6 +1,7 @@
 #include "optimizers/surgery/layers.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -9,15 +10,17 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "graph/analysis/ancestors.h"
+#include "graph/analysis/call_graph.h"
 #include "graph/analysis/nesting.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/check.h"
+#include "graph/function_body.h"
 #include "graph/op_families.h"
-#include "optimizers/optimize.h"
+#include "optimizers/custom_registries.h"
 #include "optimizers/report/labels.h"
 #include "optimizers/training/served_part.h"
-#include "optimizers/variables/state.h"
 
 namespace graft {
 namespace {
@@ -123,20 +126,73 @@ bool HasDoubledScopes(absl::Span<const Node> served,
   return votes > 0;
 }
 
+// `graph` is that of `model`, or was made of it.
+absl::StatusOr<MutableGraphView> Inlined(MutableGraphView graph,
+                                         const Model& model,
+                                         const EndpointNames& endpoints,
+                                         const OptimizeOptions& options) {
+  ASSIGN_OR_RETURN(const Endpoints found, FindEndpoints(graph, endpoints));
+  OptimizeOptions passes = OptionsForServedPart(graph, model, found, options);
+  passes.passes = {"prune", "inline"};
+  return Simplify(std::move(graph), passes);
+}
+
+bool NeedsXla(const std::string& callee, const FunctionLibrary& library) {
+  for (const std::string& name : ReachableFunctions(library, {callee})) {
+    const auto function = library.Find(name);
+    for (const NodeDef& def : function->node_def()) {
+      if (absl::StartsWith(def.op(), "Xla")) return true;
+    }
+  }
+  return false;
+}
+
+// Undoes `jit_compile=True`, which marks a call and its function. Returns
+// false, and changes nothing, if `node` is no such call or needs XLA.
+absl::StatusOr<bool> RemoveXlaMarks(MutableGraphView& graph, Node node) {
+  FunctionLibrary& library = graph.library();
+  const std::optional<NameAttrList> callee = CalledFunction(node);
+  const auto original = callee ? library.Find(callee->name()) : nullptr;
+  if (original == nullptr ||
+      !(IsMarkedForXla(node.attrs()) ||
+        IsMarkedForXla(Attrs(original->attr()))) ||
+      NeedsXla(callee->name(), library)) {
+    return false;
+  }
+  FunctionDef function = *original;
+  for (const char* mark : {"_XlaMustCompile", "_noinline"}) {
+    RETURN_IF_ERROR(graph.RemoveAttr(node, mark));
+    function.mutable_attr()->erase(mark);
+  }
+  RETURN_IF_ERROR(library.Replace(std::move(function)));
+  return true;
+}
+
 }  // namespace
 
 absl::StatusOr<MutableGraphView> InlineSignature(
     const Model& model, const EndpointNames& endpoints,
     const OptimizeOptions& options) {
-  const OpRegistry* custom_ops = CustomOpsOf(options);
-  ASSIGN_OR_RETURN(const MutableGraphView graph,
-                   MutableGraphView::Borrow(model.graph, custom_ops));
+  ASSIGN_OR_RETURN(MutableGraphView graph,
+                   MutableGraphView::Borrow(model.graph, CustomOpsOf(options)));
   RETURN_IF_ERROR(Validate(graph));
+  return Inlined(std::move(graph), model, endpoints, options);
+}
+
+absl::StatusOr<bool> InlineCompiledSignature(MutableGraphView& graph,
+                                             const Model& model,
+                                             const EndpointNames& endpoints,
+                                             const OptimizeOptions& options) {
   ASSIGN_OR_RETURN(const Endpoints found, FindEndpoints(graph, endpoints));
-  OptimizeOptions passes = OptionsForServedPart(graph, model, found, options);
-  passes.passes = {"prune", "inline"};
-  ASSIGN_OR_RETURN(Optimized result, Optimize(model.graph, passes));
-  return MutableGraphView::Create(std::move(result.graph), custom_ops);
+  if (!Layers(graph, found).list().empty()) return false;
+  bool was_compiled = false;
+  for (const Node node : Ancestors(graph, NodesOf(found))) {
+    ASSIGN_OR_RETURN(const bool unmarked, RemoveXlaMarks(graph, node));
+    was_compiled |= unmarked;
+  }
+  if (!was_compiled) return false;
+  ASSIGN_OR_RETURN(graph, Inlined(std::move(graph), model, endpoints, options));
+  return true;
 }
 
 Layers::Layers(const MutableGraphView& graph, const Endpoints& endpoints) {

@@ -24,6 +24,14 @@ absl::StatusOr<MutableGraphView> InlineSignature(
     const Model& model, const EndpointNames& endpoints,
     const OptimizeOptions& options);
 
+// InlineSignature leaves a call that XLA compiles. If that hides all the layers
+// of its `graph`, this inlines such calls too, and returns true. It does not if
+// they hold an op that only XLA runs.
+absl::StatusOr<bool> InlineCompiledSignature(MutableGraphView& graph,
+                                             const Model& model,
+                                             const EndpointNames& endpoints,
+                                             const OptimizeOptions& options);
+
 class Layers {
  public:
   struct Layer {

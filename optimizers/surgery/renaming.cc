@@ -12,7 +12,6 @@
 #include "graph/base/status_macros.h"
 #include "graph/io/saved_model.h"
 #include "graph/op_families.h"
-#include "optimizers/model/input_keys.h"
 #include "optimizers/report/labels.h"
 #include "optimizers/variables/frozen_signature.h"
 

@@ -1,9 +1,9 @@
 #include "optimizers/targets/lowerings.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "optimizers/rules/operands.h"
+#include "optimizers/targets/support.h"
 
 namespace graft {
 namespace {
@@ -65,13 +65,12 @@ Node AsDepthwise(Node conv, Rewriter& r) {
   const Shape& image = r.shape(conv.input(0));
   std::optional<Ints> dims = r.shape(conv.input(1)).ToInts();
   const auto strides = conv.attr<IntSpan>("strides");
-  const auto is_one = [](int64_t step) { return step == 1; };
   if (!dims || dims->size() != 4 || (*dims)[2] != 1 || image.rank() != 4 ||
       image[3].value() < 2 || (*dims)[3] % image[3].value() != 0 ||
       IsChannelsFirst(conv) || strides.size() != 4 ||
       strides[1] != strides[2] ||
       conv.attr<absl::string_view>("padding") == "EXPLICIT" ||
-      !std::ranges::all_of(conv.attr<IntSpan>("dilations"), is_one)) {
+      IsDilated(conv)) {
     return {};
   }
   (*dims)[2] = image[3].value();

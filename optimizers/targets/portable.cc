@@ -2,10 +2,10 @@
 // OpenCV, TensorFlow Lite, TensorFlow.js or the TensorFlow that wrote the
 // graph.
 
-#include <algorithm>
 #include <iterator>
 #include <utility>
 
+#include "optimizers/targets/support.h"
 #include "optimizers/targets/targets.h"
 
 namespace graft {
@@ -18,10 +18,9 @@ bool Is(const Site& site) {
   return site.node.op() == kOp;
 }
 
-bool IsDilated(const Site& site) {
+bool IsDilatedConvolution(const Site& site) {
   return (Is<kConv2D>(site) || Is<kDepthwiseConv2dNative>(site)) &&
-         std::ranges::any_of(site.node.attr<IntSpan>("dilations"),
-                             [](int64_t step) { return step != 1; });
+         IsDilated(site.node);
 }
 
 bool TransposesOperand(const Site& site) {
@@ -43,7 +42,7 @@ bool MakesFloatZeros(const Site& site) {
 
 // OpenCV ignores or miscomputes the first three, and lacks the others.
 constexpr Form kUnportable[] = {
-    {"a dilated convolution", IsDilated},
+    {"a dilated convolution", IsDilatedConvolution},
     {"a product that transposes an operand", TransposesOperand},
     {"a subtraction from a constant", SubtractsFromConstant},
     {"Neg", Is<kNeg>},

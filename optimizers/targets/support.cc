@@ -42,6 +42,21 @@ std::string HelpFor(const Site& site) {
       "leave it out with the option `inputs` or the option `fetches`");
 }
 
+// Whether the node is part of a compressed weight; see compressed_weights.h.
+bool StoresCompressedWeight(const Site& site) {
+  const auto is_stored = [](Node node) {
+    const DataType dtype = node.output().dtype();
+    return node.op() == op::kConst && (dtype == DT_HALF || dtype == DT_INT8);
+  };
+  const auto expands = [&](Node node) {
+    return node.op() == op::kCast && node.output().dtype() == DT_FLOAT &&
+           is_stored(node.input(0).node());
+  };
+  return expands(site.node) ||
+         (is_stored(site.node) && site.node.num_uses() > 0 &&
+          std::ranges::all_of(site.node.output().uses(), expands, &Use::node));
+}
+
 std::optional<std::string> KindInTheWay(const SupportTable& table,
                                         const Site& site) {
   const Node node = site.node;
@@ -126,20 +141,6 @@ bool IsInferenceNorm(const Site& site) {
   return HasChannelsLast(site) && !norm.attr<bool>("is_training") &&
          site.shape(norm.input(0)).rank() <= 4 &&
          norm.num_uses() == std::ssize(norm.output().uses());
-}
-
-bool StoresCompressedWeight(const Site& site) {
-  const auto is_stored = [](Node node) {
-    const DataType dtype = node.output().dtype();
-    return node.op() == op::kConst && (dtype == DT_HALF || dtype == DT_INT8);
-  };
-  const auto expands = [&](Node node) {
-    return node.op() == op::kCast && node.output().dtype() == DT_FLOAT &&
-           is_stored(node.input(0).node());
-  };
-  return expands(site.node) ||
-         (is_stored(site.node) && site.node.num_uses() > 0 &&
-          std::ranges::all_of(site.node.output().uses(), expands, &Use::node));
 }
 
 bool HasKnownElementShape(const Site& site) {

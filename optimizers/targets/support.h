@@ -49,8 +49,7 @@ bool IsPlainPool(const Site& site);
 // Whether `site` normalizes by the statistics that it is given, and only its
 // first output is used.
 bool IsInferenceNorm(const Site& site);
-// Whether the node is part of a compressed weight; see compressed_weights.h.
-bool StoresCompressedWeight(const Site& site);
+
 // Whether a list that the node makes has a known element shape.
 bool HasKnownElementShape(const Site& site);
 

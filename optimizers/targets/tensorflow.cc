@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "optimizers/rules/operands.h"
 #include "optimizers/targets/targets.h"
 
 namespace graft {
@@ -20,8 +21,7 @@ bool PadsExplicitly(Node node) {
 
 bool ImageMayBeEmpty(const Site& site) {
   const Shape& image = site.shape(site.node.input(0));
-  const int height =
-      site.node.attr<absl::string_view>("data_format") == "NCHW" ? 2 : 1;
+  const int height = IsChannelsFirst(site.node) ? 2 : 1;
   const auto is_filled = [&](int axis) {
     return image[axis].known() && image[axis].value() > 0;
   };

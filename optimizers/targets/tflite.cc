@@ -223,7 +223,7 @@ TargetInfo TfLiteTarget() {
       .id = Target::kTfLite,
       .name = "tflite",
       .avoided = FormsThatCrashTensorFlow(),
-      .recognized = PortableTarget().recognized,
+      .recognized = {KerasGelu()},
       .has_xla = false,
       .objection =
           [](const Site& site) { return ObjectionFrom(TfLiteSupport(), site); },

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/effects.h"
 #include "graph/base/status_macros.h"
 #include "graph/check.h"
@@ -16,7 +17,6 @@
 #include "graph/op_families.h"
 #include "optimizers/model/constant_text.h"
 #include "optimizers/model/input_keys.h"
-#include "optimizers/optimize.h"
 #include "optimizers/report/labels.h"
 #include "optimizers/training/served_part.h"
 #include "optimizers/training/unread_writes.h"
@@ -53,8 +53,9 @@ absl::Status BindConstants(MutableGraphView& graph, const Model& model,
   const InputKeys keys(model.meta);
   std::map<std::string, Tensor> values =
       keys.Translate(options.graph.constants);
-  ASSIGN_OR_RETURN(auto typed, ParseConstants(keys.Translate(options.constants),
-                                              model.graph));
+  ASSIGN_OR_RETURN(
+      auto typed, ParseConstants(keys.Translate(options.constants), model.graph,
+                                 keys.Translate(options.graph.input_shapes)));
   values.merge(typed);
   for (auto& [name, value] : values) {
     // The optimizer reports a constant that does not fit.
@@ -164,14 +165,6 @@ absl::Status UnpinMerges(MutableGraphView& graph, Endpoints& endpoints) {
     std::ranges::replace(endpoints.fetches, fetch, Output(copy));
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<MutableGraphView> Simplify(MutableGraphView graph,
-                                          const OptimizeOptions& options) {
-  ASSIGN_OR_RETURN(Optimized result,
-                   Optimize(std::move(graph).Release(), options));
-  return MutableGraphView::Create(std::move(result.graph),
-                                  CustomOpsOf(options));
 }
 
 }  // namespace

@@ -4,8 +4,11 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/analysis/ancestors.h"
+#include "graph/base/status_macros.h"
 #include "graph/io/saved_model.h"
-#include "optimizers/extensions.h"
+#include "optimizers/custom_registries.h"
+#include "optimizers/optimize.h"
 #include "optimizers/variables/state.h"
 
 namespace graft {
@@ -37,8 +40,12 @@ OptimizeOptions OptionsForServedPart(const MutableGraphView& graph,
           .check_invariants = outer.check_invariants};
 }
 
-const OpRegistry* CustomOpsOf(const OptimizeOptions& options) {
-  return options.extensions ? &options.extensions->ops() : nullptr;
+absl::StatusOr<MutableGraphView> Simplify(MutableGraphView graph,
+                                          const OptimizeOptions& options) {
+  ASSIGN_OR_RETURN(Optimized result,
+                   Optimize(std::move(graph).Release(), options));
+  return MutableGraphView::Create(std::move(result.graph),
+                                  CustomOpsOf(options));
 }
 
 }  // namespace graft

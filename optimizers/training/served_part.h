@@ -5,6 +5,7 @@
 #ifndef GRAFT_OPTIMIZERS_TRAINING_SERVED_PART_H_
 #define GRAFT_OPTIMIZERS_TRAINING_SERVED_PART_H_
 
+#include "absl/status/statusor.h"
 #include "graph/endpoints.h"
 #include "graph/io/model.h"
 #include "optimizers/options.h"
@@ -19,8 +20,9 @@ OptimizeOptions OptionsForServedPart(const MutableGraphView& graph,
                                      const Endpoints& endpoints,
                                      const OptimizeOptions& outer);
 
-// Those of `options`; may be null.
-const OpRegistry* CustomOpsOf(const OptimizeOptions& options);
+// Optimize, from one view to another.
+absl::StatusOr<MutableGraphView> Simplify(MutableGraphView graph,
+                                          const OptimizeOptions& options);
 
 }  // namespace graft
 

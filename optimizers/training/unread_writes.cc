@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/effects.h"
 #include "graph/base/status_macros.h"
 #include "graph/edit/node_builder.h"

@@ -11,6 +11,7 @@
 #include "graph/check.h"
 #include "graph/edit/node_builder.h"
 #include "graph/function_body.h"
+#include "graph/op_families.h"
 #include "optimizers/engine/context.h"
 #include "optimizers/engine/edits.h"
 #include "optimizers/engine/inliner.h"
@@ -20,17 +21,13 @@
 namespace graft::unroll {
 namespace {
 
-bool IsInterface(Node node) {
-  return node.op() == op::k_Arg || node.op() == op::k_Retval;
-}
-
 std::optional<std::string> ObstacleIn(const FunctionBody& function,
                                       PassContext& context) {
   if (!Validate(function.view()).ok() || function.has_unknown_ports()) {
     return "one of its functions cannot be read";
   }
   for (const Node node : function.view().nodes()) {
-    if (IsInterface(node)) continue;
+    if (IsArgOrRetval(node)) continue;
     if (node.traits().control_flow || node.op() == op::kPlaceholder) {
       return absl::StrCat("it holds a ", node.op_name(), " node");
     }
@@ -93,7 +90,7 @@ class WhileUnroller {
         copier.Bind(body_.args()[i], state[i]);
       }
       for (const Node node : order) {
-        if (IsInterface(node)) continue;
+        if (IsArgOrRetval(node)) continue;
         ASSIGN_OR_RETURN(const Node copy, copier.Copy(node));
         if (context_.EffectOf(copy) != Effect::kPure) reads.push_back(copy);
       }

@@ -2,8 +2,8 @@
 
 #include "graph/base/status_macros.h"
 #include "graph/mutable_graph_view.h"
+#include "graph/op_families.h"
 #include "optimizers/variables/restores.h"
-#include "optimizers/variables/state.h"
 
 namespace graft {
 namespace {

@@ -9,7 +9,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/call_graph.h"
+#include "graph/analysis/needed_functions.h"
 #include "graph/base/status_macros.h"
 #include "graph/check.h"
 #include "graph/edit/node_builder.h"
@@ -167,8 +169,7 @@ class Freezer {
         })) {
       advice +=
           "\nTo look the values up yourself, cut the graph after the table "
-          "with "
-          "the option `inputs`.";
+          "with the option `inputs`.";
     }
     return advice;
   }

@@ -8,6 +8,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/edit/node_builder.h"
@@ -128,13 +129,6 @@ void Describe(Output tensor, const std::string& key, TensorInfos& infos) {
 }
 
 }  // namespace
-
-std::string FullName(Output tensor) {
-  const Node node = tensor.node();
-  return node.num_outputs() == 0
-             ? node.name()
-             : absl::StrCat(node.name(), ":", tensor.port());
-}
 
 TensorInfoProto InfoOf(Output tensor) {
   TensorInfoProto info;

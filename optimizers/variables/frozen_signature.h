@@ -15,8 +15,6 @@ namespace graft {
 
 inline constexpr char kPredictMethod[] = "tensorflow/serving/predict";
 
-// "node:0", as a signature spells it; the bare name of a node without outputs.
-std::string FullName(Output tensor);
 // Describes `tensor`, and leaves its shape open.
 TensorInfoProto InfoOf(Output tensor);
 

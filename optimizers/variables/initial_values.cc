@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/effects.h"
 #include "optimizers/variables/state.h"
 

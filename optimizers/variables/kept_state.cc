@@ -8,8 +8,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/base/status_macros.h"
 #include "graph/edit/node_builder.h"
+#include "graph/endpoints.h"
 #include "graph/io/saved_model.h"
 #include "graph/ops/signature.h"
 #include "optimizers/variables/initial_values.h"
@@ -212,8 +214,7 @@ absl::Status StateKeeper::ComposeRestoreOp(const StateUses& state,
 void StateKeeper::SetSaver(Node restore_op, Output path, Endpoints& endpoints) {
   SaverDef& saver = *result_.meta.mutable_saver_def();
   saver.set_restore_op_name(restore_op.name());
-  saver.set_filename_tensor_name(
-      absl::StrCat(path.node().name(), ":", path.port()));
+  saver.set_filename_tensor_name(FullName(path));
   endpoints.Append({.fetches = {restore_op}, .feeds = {path}});
 }
 

@@ -6,6 +6,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/endpoints.h"
@@ -35,9 +36,7 @@ std::vector<Node> Ungrouped(std::vector<Node> nodes) {
 std::vector<Node> CollectedInitializers(const MutableGraphView& graph,
                                         const MetaGraphDef& meta) {
   std::vector<Node> nodes;
-  const auto found = meta.collection_def().find(kTableInitializers);
-  if (found == meta.collection_def().end()) return nodes;
-  for (const std::string& name : found->second.node_list().value()) {
+  for (const std::string& name : TableInitializersOf(meta)) {
     if (const Node node = graph.FindNode(ParseTensorName(name).node)) {
       nodes.push_back(node);
     }

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/effects.h"
 #include "graph/analysis/functional.h"
 #include "graph/base/status_macros.h"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/analysis/ancestors.h"
 #include "graph/analysis/effects.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"

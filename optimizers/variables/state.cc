@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "graph/analysis/call_graph.h"
-#include "graph/analysis/needed_functions.h"
 #include "graph/variable_store.h"
 
 namespace graft {
@@ -48,31 +46,6 @@ std::string StateName(const NodeDef& def) {
   return id.container.empty() ? name : absl::StrCat(id.container, ":", name);
 }
 
-std::vector<Node> UnorderedAncestors(absl::Span<const Node> roots) {
-  absl::flat_hash_set<Node> seen;
-  std::vector<Node> nodes;
-  const auto reach = [&](Node node) {
-    if (seen.insert(node).second) nodes.push_back(node);
-  };
-  for (const Node root : roots) reach(root);
-  for (size_t next = 0; next < nodes.size();) {
-    const Node node = nodes[next++];
-    for (const Output input : node.inputs()) reach(input.node());
-    for (const Node source : node.controls()) reach(source);
-  }
-  return nodes;
-}
-
-std::vector<Node> Ancestors(const MutableGraphView& graph,
-                            absl::Span<const Node> roots) {
-  if (roots.empty()) return {};
-  std::vector<bool> reached(graph.id_limit());
-  for (const Node node : UnorderedAncestors(roots)) reached[node.id()] = true;
-  std::vector<Node> order = graph.TopologicalOrder();
-  std::erase_if(order, [&](Node node) { return !reached[node.id()]; });
-  return order;
-}
-
 StateUses StateOpenedBy(const MutableGraphView& graph,
                         absl::Span<const Node> nodes) {
   const FunctionLibrary& library = graph.library();
@@ -98,21 +71,6 @@ StateUses StateOpenedBy(const MutableGraphView& graph,
     }
   }
   return state;
-}
-
-absl::Status KeepOnlyNodes(MutableGraphView& graph,
-                           absl::Span<const Node> live) {
-  const absl::flat_hash_set<Node> kept(live.begin(), live.end());
-  std::vector<Node> unused = graph.nodes();
-  std::erase_if(unused, [&](Node node) { return kept.contains(node); });
-  return graph.DeleteNodes(unused);
-}
-
-void KeepOnlyFunctions(FunctionLibrary& library,
-                       const std::vector<std::string>& roots) {
-  for (const std::string& name : UnneededFunctions(library, roots)) {
-    library.Remove(name);
-  }
 }
 
 }  // namespace graft

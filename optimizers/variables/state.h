@@ -1,4 +1,4 @@
-// Which nodes a run needs, and what state they open.
+// The state that nodes open: variables, tables and other resources.
 #ifndef GRAFT_OPTIMIZERS_VARIABLES_STATE_H_
 #define GRAFT_OPTIMIZERS_VARIABLES_STATE_H_
 
@@ -31,13 +31,6 @@ std::string StateName(const NodeDef& def);
 // of them are assumed to share it. No node has this StateName.
 inline constexpr char kCustomState[] = "";
 
-// `roots` and all that they wait for, in topological order.
-std::vector<Node> Ancestors(const MutableGraphView& graph,
-                            absl::Span<const Node> roots);
-
-// The same in no particular order, in time that depends only on their number.
-std::vector<Node> UnorderedAncestors(absl::Span<const Node> roots);
-
 struct StateUse {
   Op op = Op::kOther;
   std::string op_name;
@@ -48,14 +41,6 @@ using StateUses = std::map<std::string, StateUse>;  // By StateName.
 // The state that `nodes` and the functions they run open.
 StateUses StateOpenedBy(const MutableGraphView& graph,
                         absl::Span<const Node> nodes);
-
-// Deletes all nodes but `live`, which has the ancestors of its members.
-absl::Status KeepOnlyNodes(MutableGraphView& graph,
-                           absl::Span<const Node> live);
-
-// Removes all functions but those that `roots` need.
-void KeepOnlyFunctions(FunctionLibrary& library,
-                       const std::vector<std::string>& roots);
 
 }  // namespace graft
 

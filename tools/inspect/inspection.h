@@ -67,8 +67,6 @@ std::vector<LayerInfo> ListLayers(const Model& model,
                                   std::vector<InputShape> input_shapes,
                                   const Extensions& extensions);
 
-// "node:port", also for port 0.
-std::string FullName(Output tensor);
 std::vector<Output> AllTensors(const MutableGraphView& view);
 
 std::string ToText(const Inspection& inspection, bool every_tensor);

@@ -4,6 +4,7 @@
 
 #include "graph/base/json.h"
 #include "graph/dtype.h"
+#include "graph/endpoints.h"
 #include "shape/symbols.h"
 #include "tools/inspect/inspection.h"
 
@@ -12,10 +13,7 @@ namespace {
 
 Json Names(const std::vector<Output>& tensors) {
   Json names = Json::array();
-  for (const Output tensor : tensors) {
-    const Node node = tensor.node();
-    names.push_back(node.num_outputs() > 0 ? FullName(tensor) : node.name());
-  }
+  for (const Output tensor : tensors) names.push_back(FullName(tensor));
   return names;
 }
 

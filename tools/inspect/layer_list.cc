@@ -34,9 +34,13 @@ std::vector<LayerInfo> ListLayers(const Model& model,
                                   const Extensions& extensions) {
   const EndpointNames names =
       EndpointsOfSignature(model.meta.signature_def().at(signature));
+  const OptimizeOptions options = {.extensions = &extensions};
   absl::StatusOr<MutableGraphView> graph =
-      InlineSignature(model, names, {.extensions = &extensions});
-  if (!graph.ok()) return {};
+      InlineSignature(model, names, options);
+  if (!graph.ok() ||
+      !InlineCompiledSignature(*graph, model, names, options).ok()) {
+    return {};
+  }
   const absl::StatusOr<Endpoints> endpoints = FindEndpoints(*graph, names);
   if (!endpoints.ok() || !NarrowPlaceholders(*graph, input_shapes).ok()) {
     return {};

@@ -6,6 +6,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "graph/base/printable.h"
+#include "graph/endpoints.h"
 #include "optimizers/report/labels.h"
 #include "tools/cli.h"
 #include "tools/inspect/inspection.h"
@@ -137,10 +138,6 @@ std::string DotText(absl::string_view text) {
 }
 
 }  // namespace
-
-std::string FullName(Output tensor) {
-  return StrCat(tensor.node().name(), ":", tensor.port());
-}
 
 std::vector<Output> AllTensors(const MutableGraphView& view) {
   std::vector<Output> tensors;

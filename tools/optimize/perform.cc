@@ -28,9 +28,9 @@ absl::Status WriteReport(const ModelReport& report,
                    file.html ? HtmlReport(report) : JsonReport(report));
 }
 
-class Performance {
+class Performer {
  public:
-  Performance(const Request& request, const Listener& listener)
+  Performer(const Request& request, const Listener& listener)
       : request_(request), listener_(listener), options_(request.options) {}
 
   absl::StatusOr<OptimizedModel> Run() {
@@ -163,7 +163,7 @@ class Performance {
 
 absl::StatusOr<OptimizedModel> Perform(const Request& request,
                                        const Listener& listener) {
-  return Performance(request, listener).Run();
+  return Performer(request, listener).Run();
 }
 
 }  // namespace graft

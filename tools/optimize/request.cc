@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <initializer_list>
 #include <map>
 #include <system_error>
 #include <utility>
@@ -14,9 +13,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/strip.h"
+#include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/io/os/file.h"
+#include "optimizers/option_words.h"
 #include "tools/flag_text.h"
 
 namespace graft {
@@ -25,11 +25,14 @@ namespace {
 using Names = std::vector<std::string>;
 using Bindings = std::map<std::string, std::string>;
 
+constexpr Word<bool> kSwitchWords[] = {{"true", true}, {"false", false}};
+constexpr Word<FileFormat> kEncodingWords[] = {{"pb", FileFormat::kBinary},
+                                               {"pbtxt", FileFormat::kText}};
+
 // Leaves `result` as it is if the option was not given.
-template <typename T>
-absl::Status Choose(
-    const OptionValues& values, const std::string& option, T& result,
-    std::initializer_list<std::pair<absl::string_view, T>> choices) {
+template <typename T, typename Words>
+absl::Status Choose(const OptionValues& values, const std::string& option,
+                    T& result, const Words& choices) {
   if (!values.Has(option)) return absl::OkStatus();
   const std::string value = values.Last(option);
   std::string words;
@@ -62,16 +65,16 @@ absl::StatusOr<std::vector<InputShape>> ParseShapes(const OptionValues& values,
 }
 
 // "a=1;b=2".
-absl::StatusOr<Bindings> ParseConstants(const OptionValues& values) {
+absl::StatusOr<Bindings> ParseBindings(const OptionValues& values) {
   Bindings bindings;
   for (const absl::string_view binding : values.List("constant", ';')) {
     const size_t equals = binding.find('=');
     if (equals == binding.npos) {
       return Invalid("--constant: expected NAME=VALUE, not '", binding, "'");
     }
-    const absl::string_view name = absl::StripSuffix(
-        absl::StripAsciiWhitespace(binding.substr(0, equals)), ":0");
-    bindings[std::string(name)] =
+    const absl::string_view name =
+        absl::StripAsciiWhitespace(binding.substr(0, equals));
+    bindings[WithoutPort0(name)] =
         std::string(absl::StripAsciiWhitespace(binding.substr(equals + 1)));
   }
   return bindings;
@@ -95,22 +98,13 @@ absl::StatusOr<Bindings> ParseRenaming(const OptionValues& values) {
 
 absl::Status ParseChoices(const OptionValues& values,
                           OptimizeOptions& options) {
-  RETURN_IF_ERROR(Choose(values, "float_math", options.float_math,
-                         {{"exact", FloatMath::kExact},
-                          {"inference", FloatMath::kInference},
-                          {"fast", FloatMath::kFast}}));
-  RETURN_IF_ERROR(Choose(values, "target", options.target,
-                         {{"portable", Target::kPortable},
-                          {"tensorflow", Target::kTensorFlow},
-                          {"opencv", Target::kOpenCv},
-                          {"tflite", Target::kTfLite},
-                          {"tfjs", Target::kTfJs}}));
-  RETURN_IF_ERROR(Choose(values, "layout", options.layout,
-                         {{"nhwc", Layout::kNhwc}, {"nchw", Layout::kNchw}}));
-  RETURN_IF_ERROR(Choose(values, "precision", options.precision,
-                         {{"float32", Precision::kFloat32}}));
-  return Choose(values, "weights", options.weights,
-                {{"float16", Weights::kFloat16}, {"int8", Weights::kInt8}});
+  RETURN_IF_ERROR(
+      Choose(values, "float_math", options.float_math, kFloatMathWords));
+  RETURN_IF_ERROR(Choose(values, "target", options.target, kTargetWords));
+  RETURN_IF_ERROR(Choose(values, "layout", options.layout, kLayoutWords));
+  RETURN_IF_ERROR(
+      Choose(values, "precision", options.precision, kPrecisionWords));
+  return Choose(values, "weights", options.weights, kWeightsWords);
 }
 
 absl::Status ParseGraphOptions(const OptionValues& values,
@@ -138,12 +132,11 @@ absl::Status ParseModelOptions(const OptionValues& values,
   options.signatures = values.List("signature");
   ASSIGN_OR_RETURN(options.inputs, NonEmptyList(values, "inputs"));
   ASSIGN_OR_RETURN(options.rename, ParseRenaming(values));
-  ASSIGN_OR_RETURN(options.constants, ParseConstants(values));
+  ASSIGN_OR_RETURN(options.constants, ParseBindings(values));
   ASSIGN_OR_RETURN(options.sample_shapes, ParseShapes(values, "sample_shape"));
-  RETURN_IF_ERROR(Choose(values, "moving_averages", options.moving_averages,
-                         {{"true", true}, {"false", false}}));
-  RETURN_IF_ERROR(Choose(values, "verify", options.verify,
-                         {{"true", true}, {"false", false}}));
+  RETURN_IF_ERROR(
+      Choose(values, "moving_averages", options.moving_averages, kSwitchWords));
+  RETURN_IF_ERROR(Choose(values, "verify", options.verify, kSwitchWords));
   RETURN_IF_ERROR(ParseGraphOptions(values, options.graph));
   return CheckModelOptions(options);
 }
@@ -152,8 +145,7 @@ absl::Status ParseOutput(const OptionValues& values, Request& request) {
   request.output = values.Last("output");
   if (request.output.empty()) return absl::OkStatus();
   if (!values.Last("output_format").empty()) {
-    return Choose(values, "output_format", request.encoding,
-                  {{"pb", FileFormat::kBinary}, {"pbtxt", FileFormat::kText}});
+    return Choose(values, "output_format", request.encoding, kEncodingWords);
   }
   if (request.output == kStandardStream && isatty(STDOUT_FILENO)) {
     request.encoding = FileFormat::kText;

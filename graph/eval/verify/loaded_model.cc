@@ -20,14 +20,6 @@ namespace {
 // same ones.
 constexpr absl::string_view kAssetFolder = "assets/";
 
-std::vector<std::string> Initializers(const MetaGraphDef& meta) {
-  std::vector<std::string> own = InitializersOf(meta);
-  const auto tables = meta.collection_def().find(kTableInitializers);
-  if (!own.empty() || tables == meta.collection_def().end()) return own;
-  const auto& nodes = tables->second.node_list().value();
-  return {nodes.begin(), nodes.end()};
-}
-
 }  // namespace
 
 // The files as they are, or as WriteModel is going to write them.
@@ -131,7 +123,8 @@ absl::Status LoadedModel::RunLoader(const Model& model,
     paths_[asset.tensor_info().name()] =
         Tensor::Scalar(absl::StrCat(kAssetFolder, asset.filename()));
   }
-  std::vector<std::string> steps = Initializers(model.meta);
+  std::vector<std::string> steps = InitializersOf(model.meta);
+  if (steps.empty()) steps = TableInitializersOf(model.meta);
   if (const SaverDef& saver = model.meta.saver_def();
       !saver.restore_op_name().empty() &&
       (!model.checkpoint.empty() || !model.new_tensors.empty())) {

@@ -9,6 +9,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "graph/base/json.h"
+#include "graph/base/names.h"
 #include "graph/base/status_macros.h"
 #include "graph/edit/node_builder.h"
 #include "graph/io/earlier_model.h"
@@ -54,7 +55,7 @@ absl::StatusOr<std::vector<Node>> TableFillers(const Model& model,
                                                const MutableGraphView& graph) {
   absl::flat_hash_set<Node> at_load;
   for (const std::string& name : InitializersOf(model.meta)) {
-    at_load.insert(graph.FindNode(name.substr(0, name.find(':'))));
+    at_load.insert(graph.FindNode(ParseTensorName(name).node));
   }
   std::vector<Node> fillers;
   absl::flat_hash_set<Output> filled;

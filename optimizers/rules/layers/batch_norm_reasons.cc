@@ -14,6 +14,7 @@
 #include "graph/check.h"
 #include "graph/constant.h"
 #include "graph/dtype.h"
+#include "graph/op_families.h"
 #include "optimizers/engine/edits.h"
 #include "optimizers/engine/obstacles.h"
 #include "optimizers/rules/layers/linear_layer.h"
@@ -29,10 +30,6 @@ constexpr char kRule[] = "fold_into_weights";
 
 // How far in front of a norm its layer is looked for.
 constexpr int kMostSteps = 8;
-
-bool IsOneOf(Node node, std::initializer_list<Op> ops) {
-  return std::ranges::count(ops, node.op()) > 0;
-}
 
 bool IsOtherNormOp(Node node) {
   return node.op_name() == "BatchNormWithGlobalNormalization" ||

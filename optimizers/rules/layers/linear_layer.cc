@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "graph/op_families.h"
 #include "optimizers/rules/layers/scaled_weights.h"
 #include "optimizers/rules/operands.h"
 
@@ -30,7 +31,7 @@ bool LinearLayer::IsLayer(Node node) {
   constexpr Op kOps[] = {
       kConv2D, kConv3D,       kDepthwiseConv2dNative, kConv2DBackpropInput,
       kMatMul, kBatchMatMulV2};
-  return node && std::ranges::count(kOps, node.op()) > 0;
+  return node && IsOneOf(node, kOps);
 }
 
 bool LinearLayer::CanExpand(const Tensor& weights) {
@@ -125,9 +126,7 @@ std::optional<PerChannel> LinearLayer::Vector(Output constant,
 Node LinearLayer::Scaled(const PerChannel& scale, Rewriter& r) const {
   std::optional<Tensor> scaled = ScaleChannels(weights_, scale, run_);
   if (!scaled) return {};
-  Outputs inputs(node_.inputs().begin(), node_.inputs().end());
-  inputs[1] = r.Const(*std::move(scaled));
-  Node result = r.Like(node_, inputs);
+  Node result = r.Like(node_, WithInput(node_, 1, r.Const(*std::move(scaled))));
   for (const Node step : after_) {
     result = r.Like(step, WithInput(step, 0, result));
   }

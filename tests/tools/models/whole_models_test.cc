@@ -11,6 +11,7 @@
 #include "gmock/gmock.h"
 #include "graph/base/json.h"
 #include "graph/constant.h"
+#include "graph/io/message_file.h"
 #include "gtest/gtest.h"
 #include "optimizers/extensions.h"
 #include "optimizers/optimize_model.h"
@@ -256,6 +257,78 @@ TEST_F(WholeModel, GraphInspectListsLayersThatCanBeFetched) {
       Verified({.signatures = {"up"}, .graph = {.fetches = {"scale"}}}).ok());
   EXPECT_THAT(Run("graph_inspect", "original --signature=none").err,
               HasSubstr("no signature 'none'"));
+}
+
+TEST_F(WholeModel, AConstantFillsTheShapeThatItsKeyIsGiven) {
+  const std::pair<std::string, std::string> cases[] = {{"bound.pb", "out:0"},
+                                                       {"bound/", "up:0"}};
+  for (const auto& [output, tensor] : cases) {
+    const Finished run =
+        Run("graph_optimize",
+            absl::StrCat("original --signature=up --input_shape=in=3,2 "
+                         "--constant=in=1 --output=",
+                         output));
+    EXPECT_EQ(run.code, 0) << run.err;
+    Json json = Json::parse(Run("graph_inspect", output + " --json").out);
+    EXPECT_EQ(json["tensors"][tensor]["shape"].dump(), "[3,2]") << output;
+  }
+}
+
+class CompiledModel : public WholeModel {
+ protected:
+  // As `jit_compile=True` marks the function `layers` and its calls.
+  void SaveCompiled(const Damage& damage = {}) {
+    Save("compiled", damage);
+    SavedModel saved;
+    Must(ReadMessage(folder_.Path("compiled/saved_model.pb"), saved));
+    GraphDef& graph = *saved.mutable_meta_graphs(0)->mutable_graph_def();
+    AttrMap& marks =
+        *graph.mutable_library()->mutable_function(0)->mutable_attr();
+    marks["_XlaMustCompile"].set_b(true);
+    marks["_noinline"].set_b(true);
+    for (NodeDef& def : *graph.mutable_node()) {
+      if (def.op() == "layers")
+        (*def.mutable_attr())["_XlaMustCompile"].set_b(true);
+    }
+    folder_.Put("compiled/saved_model.pb", saved.SerializeAsString());
+  }
+};
+
+TEST_F(CompiledModel, ShowsItsLayers) {
+  SaveCompiled();
+  EXPECT_THAT(Run("graph_inspect", "compiled --signature=up").out,
+              HasSubstr("  scale   float32[?,2]\n  squash  float32[?,2]\n"));
+}
+
+TEST_F(CompiledModel, CanBeCutAtALayer) {
+  SaveCompiled();
+  for (const char* cut : {"--fetch=scale", "--inputs=scale"}) {
+    const std::string flags = absl::StrCat(" --signature=up ", cut);
+    EXPECT_THAT(Run("graph_optimize", "compiled --output=a.pb" + flags).err,
+                HasSubstr("XLA no longer compiles the signature 'up'"));
+    Run("graph_optimize", "original --output=b.pb" + flags);
+    EXPECT_THAT(Run("graph_diff", "a.pb b.pb --run").out,
+                HasSubstr("verified: 1 fetch agrees"));
+  }
+}
+
+TEST_F(CompiledModel, StaysCompiledUpToAKey) {
+  SaveCompiled();
+  EXPECT_THAT(Run("graph_optimize",
+                  "compiled --signature=up --fetch=out --output=- "
+                  "--output_format=pbtxt")
+                  .out,
+              HasSubstr("_XlaMustCompile"));
+}
+
+TEST_F(CompiledModel, StaysWholeIfOnlyXlaRunsIt) {
+  SaveCompiled({{"= Tanh(scale/product)",
+                 "= XlaAllReduce(scale/product, [0], reduce_op='Add', "
+                 "mode='CrossReplica')"}});
+  EXPECT_THAT(Run("graph_optimize",
+                  "compiled --signature=up --fetch=scale --output=a.pb")
+                  .err,
+              HasSubstr("no such key, layer or tensor"));
 }
 
 // To save memory, verification reads a graph's weights from its file again.

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
@@ -19,6 +20,7 @@
 #include "tests/support/checkpoint_writer.h"
 #include "tests/support/sandbox.h"
 #include "tools/cli.h"
+#include "tools/version.h"
 
 namespace graft {
 namespace {
@@ -229,7 +231,8 @@ TEST_F(GraphOptimizeTest, DescribesItself) {
       box_.Run("--help").out,
       AllOf(StartsWith("Usage: graph_optimize INPUT"), HasSubstr("Examples:"),
             HasSubstr("--checkpoint=PREFIX\n"), Not(HasSubstr("flagfile"))));
-  EXPECT_EQ(box_.Run("--version").out, "graph_optimize (Graft) 0.1.0\n");
+  EXPECT_EQ(box_.Run("--version").out,
+            absl::StrCat("graph_optimize (Graft) ", kVersion, "\n"));
   EXPECT_THAT(box_.Run("--list_passes").out,
               AllOf(ContainsRegex("\nconstfold +pass"),
                     ContainsRegex("\nfreeze +pass")));
@@ -348,6 +351,23 @@ TEST(ParseConstants, GivesThePlaceholdersTypeAndShape) {
   };
   for (const auto& [text, cause] : bad) {
     EXPECT_TRUE(Fails(parse(text), {"`constants`", cause}));
+  }
+}
+
+TEST(ParseConstants, TakesTheShapeAsItIsNarrowed) {
+  const GraphDef graph =
+      MakeGraph("open: f32[?,?]\n rows: f32[?,2]\n any: f32");
+  const std::array<const char*, 4> cases[] = {
+      {"open", "1", "open=2,3", "f32[2,3]{1}"},
+      {"open", "1,2,3,4", "open:0=n,2", "f32[2,2]{1, 2, 3, 4}"},
+      {"rows", "1", "rows=3,n;open=4,4", "f32[3,2]{1}"},
+      {"any", "[[1], [2]]", "any=2,1", "f32[2,1]{1, 2}"},
+      {"any", "1", "any=", "f32[]{1}"},
+  };
+  for (const auto& [name, text, shapes, expected] : cases) {
+    const auto values = Must(
+        ParseConstants({{name, text}}, graph, Must(ParseInputShapes(shapes))));
+    EXPECT_TRUE(values.at(name) == MakeTensor(expected)) << shapes;
   }
 }
 
