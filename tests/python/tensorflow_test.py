@@ -184,6 +184,27 @@ class SessionTest(PluginTest):
 
         self.check((tf.gradients(f(self.x), self.x), {self.x: X}))
 
+    def test_a_function_keeps_its_stopped_gradient(self) -> None:
+        f = function.Defun(tf.float32, func_name="f")(lambda x: tf.stop_gradient(x) * x)
+        self.check((tf.gradients(f(self.x), self.x), {self.x: X}))
+
+    def test_calls_that_stay_keep_their_effects(self) -> None:
+        v = v1.Variable(X, use_resource=True)
+
+        def bump(x: Any) -> Any:
+            with tf.control_dependencies([v.assign_add(x)]):
+                return tf.identity(x)
+
+        for f in (function.Defun(tf.float32, noinline=True)(bump), tf.function(bump, jit_compile=True)):
+            with tf.control_dependencies([f(self.x), f(self.x)]):
+                after = v.read_value() + 1
+            self.check((after, {self.x: X}), (after, {self.x: X}))
+
+    def test_an_unused_argument_needs_no_feed(self) -> None:
+        y = tf.function(lambda x, other: (x + 1, other + 1))(self.x, v1.placeholder(tf.float32))[0] * 2
+        with v1.Session(config=config()) as session:
+            np.testing.assert_array_equal(session.run(y, {self.x: X}), (X + 1) * 2)
+
     def test_python_functions_run_as_often_as_before(self) -> None:
         calls = []
         results = [v1.py_func(lambda x: calls.append(x) or x, [self.x], tf.float32) for _ in range(2)]

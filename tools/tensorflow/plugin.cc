@@ -125,6 +125,10 @@ const char* NextDeviceType() {
 // Grappler still prunes, inlines calls and lowers control flow, and runs the
 // passes that a user has asked for. Its memory optimizer stays on too: else
 // TensorFlow would print a table of its settings for every graph.
+//
+// Graft cannot take over the inlining, since a plug-in gets no function bodies.
+// Nor can calls simply stay: Grappler would then prune the StopGradient nodes
+// from a function that SymbolicGradient has yet to differentiate.
 void TurnOffGeneralPasses(tf::Settings& settings) {
   settings.common_subgraphs = settings.arithmetic = settings.folding =
       settings.shapes = settings.remapping = settings.loops =

@@ -1,6 +1,7 @@
 #include "tools/tensorflow/step.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -54,8 +55,8 @@ absl::StatusOr<OptimizeOptions> OptionsFor(
       // Gradients were taken before the graph was placed.
       .passes = {"strip_gradient_ops", "default"},
       .skip =
-          {// These would change functions.
-           "inline", "functional", "signatures", "hoist_projections",
+          {// It would have to read the functions.
+           "functional",
            // The graph does not pass through TensorFlow's importer.
            "hide_contradictions"},
       .target = Target::kTensorFlow};
@@ -138,22 +139,6 @@ class StandIns {
   absl::flat_hash_map<std::string, NodeDef> originals_;
 };
 
-// The passes may have simplified a function, but must not have added one.
-absl::Status RestoreLibrary(FunctionDefLibrary original, GraphDef& graph) {
-  NameSet names;
-  for (const FunctionDef& function : original.function()) {
-    names.insert(function.signature().name());
-  }
-  for (const FunctionDef& function : graph.library().function()) {
-    const std::string& name = function.signature().name();
-    if (!names.contains(name)) {
-      return absl::InternalError("a rewrite added the function '" + name + "'");
-    }
-  }
-  *graph.mutable_library() = std::move(original);
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<std::optional<GraphDef>> OptimizeStep(
@@ -163,17 +148,19 @@ absl::StatusOr<std::optional<GraphDef>> OptimizeStep(
   // device, or be differentiated.
   if (!IsPlaced(graph)) return std::nullopt;
   RETURN_IF_ERROR(CheckDevices(graph));
+  // TensorFlow shows a plug-in each function with an empty body, which would
+  // pass for one without effects. A function that is missing may do anything.
+  std::unique_ptr<FunctionDefLibrary> library(graph.release_library());
   ASSIGN_OR_RETURN(OptimizeOptions options, OptionsFor(graph, preserved));
   if (options.fetches.empty()) return std::nullopt;
   options.cancelled = cancelled;
 
   TakeDefaults(graph, {preserved.begin(), preserved.end()});
   const StandIns stand_ins(graph);
-  FunctionDefLibrary library = graph.library();
   ASSIGN_OR_RETURN(Optimized result, Optimize(std::move(graph), options));
   if (result.report.rewrites == 0) return std::nullopt;
   stand_ins.Restore(result.graph);
-  RETURN_IF_ERROR(RestoreLibrary(std::move(library), result.graph));
+  result.graph.set_allocated_library(library.release());
   if (!IsPlaced(result.graph)) {
     return absl::InternalError("a rewrite left a node without a device");
   }

@@ -14,8 +14,8 @@ namespace graft {
 
 // Each node in `preserved` may be fetched or fed, since TensorFlow does not say
 // which. It keeps its name, op and device, and nothing is assumed about its
-// values. The function library stays as it is: the runtime shares it between
-// graphs, by name.
+// values. The function library is neither read nor changed, so any call may
+// have effects.
 //
 // Gives nothing if there is nothing to change, or if a node has no device yet.
 // A device other than a CPU is an error.

@@ -130,6 +130,24 @@ TEST(Step, LeavesTheLibraryAndItsCalls) {
              std::string(kLibrary) + "call = copy(x, x)");
 }
 
+TEST(Step, TakesAFunctionWithoutItsBodyToHaveEffects) {
+  GraphDef graph = Placed(R"(
+    func draw(v: f32) {
+      w = Tanh(v)
+      return w
+    }
+    x: f32
+    first = draw(x)
+    second = draw(x)
+    check = PartitionedCall(x, f=draw)
+    y = Sub(first, second, T=f32) ^check
+  )");
+  FunctionDef& function = *graph.mutable_library()->mutable_function(0);
+  function.clear_node_def();
+  function.clear_ret();
+  ExpectUnchanged(graph, {"x", "y"});
+}
+
 TEST(Step, KeepsACopyBetweenDevices) {
   ExpectUnchanged(Placed(R"(
     x: f32
