@@ -100,6 +100,12 @@ class Stage {
   }
 
  private:
+  // A name alone would not do: a new function may get that of a pruned one.
+  struct Settled {
+    std::weak_ptr<const FunctionDef> function;
+    FunctionRole role;
+  };
+
   // The sweep that the local pass `id` joins.
   Sweep& SweepOf(PassId id) {
     if (steps_.empty() || !steps_.back().sweep) {
@@ -141,8 +147,9 @@ class Stage {
       };
       // A new function starts with a cautious role, which the next round lifts.
       const FunctionRole role = roles.Of(*library.Find(name));
-      const auto [settled, is_new] = settled_.try_emplace(name, role);
-      if (is_new || std::exchange(settled->second, role) != role ||
+      Settled& settled = settled_[name];
+      if (settled.function.lock() != library.Find(name) ||
+          settled.role != role ||
           std::ranges::any_of(CalleesOf(*library.Find(name), library),
                               was_changed)) {
         const auto settle = [&](PassContext& body) -> absl::Status {
@@ -157,6 +164,7 @@ class Stage {
           return absl::OkStatus();
         };
         RETURN_IF_ERROR(main.VisitFunction(name, settle).status());
+        settled = {library.Find(name), role};
       }
       for (std::string& callee : CalleesOf(*library.Find(name), library)) {
         pending.push_back(std::move(callee));
@@ -168,7 +176,7 @@ class Stage {
 
   std::vector<Step> steps_;
   bool drops_unused_functions_ = false;
-  absl::flat_hash_map<std::string, FunctionRole> settled_;  // In this role.
+  absl::flat_hash_map<std::string, Settled> settled_;
   absl::flat_hash_set<std::string> changed_;  // In the last round.
 };
 

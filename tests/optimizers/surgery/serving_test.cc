@@ -75,6 +75,27 @@ TEST(Projections, StayForOtherTargetsAndInExactMode) {
   EXPECT_EQ(InLoop(Checked(text, exact), "MatMul"), 2);
 }
 
+// Trimming, hoisting and trimming again gives a function the name of an
+// earlier.
+TEST(Projections, LeaveALoopThatIsFullySimplified) {
+  const Optimized result = Checked(R"(
+    x: f32[3,?,2]
+    func below(i: i32, j: i32, h: f32, w: f32, in: variant) {
+      return LogicalAnd(Less(i, 3), Less(j, 3))
+    }
+    func step(i: i32, j: i32, h: f32, w: f32, in: variant) {
+      item = TensorListGetItem(in, i, [-1, 2], element_dtype=f32)
+      return AddV2(i, 1), AddV2(j, 1), Mul(h, MatMul(item, w)), w, in
+    }
+    list = TensorListFromTensor(x, [-1, 2])
+    loop = While(0, 0, f32[1,2]{1,2}, f32[2,2]{1,2,3,4}, list, cond=below, body=step)
+    fetch y = Neg(loop:2)
+  )",
+                                   kForTensorFlow);
+  EXPECT_EQ(InLoop(result, "MatMul"), 0);
+  EXPECT_EQ(InLoop(result, "Less"), 1);
+}
+
 Optimized Compiled(absl::string_view result, const OptimizeOptions& options) {
   TestGraph test = ParseTestGraph(absl::StrReplaceAll(R"(
     x: f32[1,4,4,2]
