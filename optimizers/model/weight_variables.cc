@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
@@ -27,6 +28,25 @@ bool IsWeight(Node node) {
   return value && !value->is_compact() &&
          (IsFloating(value->dtype()) || IsInteger(value->dtype()) ||
           IsComplex(value->dtype()));
+}
+
+// oneDNN keeps a constant filter or matrix in its own layout from call to call.
+// Other kernels, such as those of Einsum and Gather, gain nothing from one.
+bool IsFasterAsConstant(Node weight) {
+  using enum Op;
+  constexpr Op kCaching[] = {kConv2D, kConv3D,       kDepthwiseConv2dNative,
+                             kMatMul, k_FusedConv2D, k_FusedMatMul};
+  return std::ranges::any_of(weight.output().uses(), [&](const Use& use) {
+    return use.index == 1 && std::ranges::count(kCaching, use.node.op()) > 0;
+  });
+}
+
+// Weights that come first in this order gain most, for their size, from staying
+// constants. Of two matrices of one size, that is the wider.
+auto RankAsConstant(Node weight) {
+  const Ints dims = ValueOfConst(weight)->dims();
+  return std::tuple(!IsFasterAsConstant(weight), StoredBytes(weight),
+                    dims.empty() ? 0 : -dims.back(), weight.id());
 }
 
 // The rest of the model has no use for a name with this prefix, neither as a
@@ -69,21 +89,22 @@ absl::StatusOr<std::vector<WeightVariable>> MoveWeightsToVariables(
     MutableGraphView& graph, absl::Span<const Node> fixed, int64_t graph_bytes,
     Model& model) {
   const absl::flat_hash_set<Node> stays(fixed.begin(), fixed.end());
-  std::vector<std::pair<int64_t, int>> sizes_and_ids;
+  std::vector<Node> candidates;
   const std::vector<Node> nodes = graph.nodes();
   const bool has_frames = std::ranges::any_of(nodes, IsEnter);
   for (const Node node : nodes) {
     // A constant that waits for a node may be in a loop, where no handle is.
     if (has_frames && !node.controls().empty()) continue;
-    if (IsWeight(node) && !stays.contains(node)) {
-      sizes_and_ids.emplace_back(StoredBytes(node), node.id());
-    }
+    if (IsWeight(node) && !stays.contains(node)) candidates.push_back(node);
   }
-  std::ranges::sort(sizes_and_ids);
+  std::ranges::sort(candidates, {}, RankAsConstant);
   std::set<int> moved;
-  for (const auto& [bytes, id] : sizes_and_ids) {
-    graph_bytes -= bytes;
-    if (graph_bytes < 0) moved.insert(id);
+  for (const Node node : candidates) {
+    if (StoredBytes(node) > graph_bytes) {
+      moved.insert(node.id());
+    } else {
+      graph_bytes -= StoredBytes(node);
+    }
   }
   std::vector<WeightVariable> weights;
   if (moved.empty()) return weights;

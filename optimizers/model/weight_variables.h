@@ -22,8 +22,8 @@ struct WeightVariable {
 };
 
 // Turns large constants into reads of new variables, and gives their values to
-// `model.new_tensors`. The nodes `fixed` stay as they are, and so do the
-// smallest of the others, up to `graph_bytes` in all.
+// `model.new_tensors`. The nodes `fixed` stay as they are, and so do
+// those that gain most from it, up to `graph_bytes` in all.
 absl::StatusOr<std::vector<WeightVariable>> MoveWeightsToVariables(
     MutableGraphView& graph, absl::Span<const Node> fixed, int64_t graph_bytes,
     Model& model);

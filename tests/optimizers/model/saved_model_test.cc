@@ -25,9 +25,9 @@ using testing::HasSubstr;
 using testing::Key;
 using testing::Pair;
 
-// More than stays in a graph. Element i is i % 1000.
-Tensor Large() {
-  Tensor table(DT_FLOAT, {1'100'000});
+// Element i is i % 1000.
+Tensor Counting(const Ints& dims) {
+  Tensor table(DT_FLOAT, dims);
   int i = 0;
   for (float& element : table.mutable_data<float>()) {
     element = static_cast<float>(i++ % 1000);
@@ -52,7 +52,9 @@ class SavedModelTest : public testing::Test {
     *own.mutable_graph_def() = MakeGraph(graph);
     folder_.Put("in/saved_model.pb", saved.SerializeAsString());
     CheckpointWriter()
-        .Add("w", Large())
+        .Add("w", Counting({1'100'000}))  // More than stays in a graph.
+        .Add("table", Counting({500, 1000}))
+        .Add("matrix", Counting({1000, 600}))
         .Write(folder_, "in/variables/variables");
     return Must(ReadModel(folder_.Path("in")));
   }
@@ -103,6 +105,21 @@ TEST_F(SavedModelTest, SignaturesShareAWeightThatIsNeverInMemory) {
   EXPECT_EQ(Run(model, "serving_default"), "float32[2] {7, 999}");
   EXPECT_EQ(Run(model, "other"), "float32[2] {-7, -999}");
   EXPECT_EQ(Must(Checkpoint::Open(folder_.Path("out"))).Names().size(), 1);
+}
+
+TEST_F(SavedModelTest, TheWeightOfAProductStaysAConstantBeforeATable) {
+  const OptimizedModel result =
+      Must(Try(Save(R"(
+    table = VarHandleOp(dtype=f32, shape=[500,1000])
+    matrix = VarHandleOp(dtype=f32, shape=[1000,600])
+    a: i32[?]
+    rows = ResourceGather(table, a, dtype=f32)
+    y = MatMul(rows, ReadVariableOp(matrix, dtype=f32))
+  )",
+                    Signature("serving_default", "a", "y"))));
+  ASSERT_EQ(result.model.new_tensors.size(), 1);
+  EXPECT_THAT(result.model.new_tensors.begin()->second.dims(),
+              ElementsAre(500, 1000));
 }
 
 TEST_F(SavedModelTest, OptionsGoByKeysInEverySignature) {
