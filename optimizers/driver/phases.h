@@ -35,7 +35,7 @@ inline std::vector<PhaseInfo> AllPhases() {
       {Phase::kSimplify},
       {Phase::kRelayout, {"prune", "constfold", "cse"}},
       {Phase::kLower, {"prune", "identity", "constfold", "cse"}},
-      {Phase::kFuse},
+      {Phase::kFuse, {"reshape", "cse"}},
       {Phase::kCompress},
       {Phase::kCheck},
   };

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "graph/constant.h"
 #include "optimizers/rules/operands.h"
@@ -58,12 +59,92 @@ Node FusedWithBias(Node add, Rewriter& r) {
                 copy("dilations")});
 }
 
+// Null unless `node` has one use, of its value.
+Node SoleUser(Node node) {
+  const auto uses = node.output().uses();
+  return node.num_uses() == 1 && uses.size() == 1 ? uses[0].node : Node();
+}
+
+// Whether a Relu or one of its kin follows the bias of a product, perhaps after
+// a Reshape.
+bool ActivatesProduct(Node add) {
+  constexpr Op kRectifiers[] = {kRelu, kRelu6, kElu, kLeakyRelu};
+  Node next = SoleUser(add);
+  if (next && next.op() == kReshape) next = SoleUser(next);
+  return add.input(0).node().op() == kMatMul && next &&
+         std::ranges::count(kRectifiers, next.op()) > 0;
+}
+
 // BiasAdd(Conv2D(x, w), b) => _FusedConv2D(x, w, b); likewise MatMul.
 Replacement FuseBias(Node add, Rewriter& r) {
-  // With oneDNN, TensorFlow fuses a GELU too, unless the bias is fused already.
+  // TensorFlow fuses a GELU too, and activations that a GPU would refuse from
+  // us, unless the bias is fused already.
   const auto starts_gelu = [](const Use& use) { return use.node.op() == kNeg; };
-  if (std::ranges::any_of(add.output().uses(), starts_gelu)) return kNoMatch;
+  if (std::ranges::any_of(add.output().uses(), starts_gelu) ||
+      ActivatesProduct(add)) {
+    return kNoMatch;
+  }
   return FusedWithBias(add, r);
+}
+
+// `x` as a matrix with this many columns.
+Output AsMatrix(Output x, int64_t columns, Rewriter& r) {
+  const Node reshape = r.Match(x, kReshape);
+  if (reshape && r.shape(reshape.input(0)).rank() == 2 &&
+      r.shape(reshape.input(0))[1] == Dim(columns)) {
+    return reshape.input(0);
+  }
+  return r.Add(kReshape, {x, r.IntVector({-1, columns})});
+}
+
+// Whether `conv` multiplies each pixel by one matrix.
+bool IsPointwise(Node conv, Rewriter& r) {
+  const auto is_one = [](int64_t step) { return step == 1; };
+  const Shape& filter = r.shape(conv.input(1));
+  return IsPlainConvolution(conv, r) && HasWeights(conv, r) &&
+         filter[0] == Dim(1) && filter[1] == Dim(1) &&
+         conv.attr<absl::string_view>("padding") != "EXPLICIT" &&
+         std::ranges::all_of(conv.attr<IntSpan>("strides"), is_one) &&
+         std::ranges::all_of(conv.attr<IntSpan>("dilations"), is_one);
+}
+
+// Conv2D(x, w), with a 1x1 filter => Reshape(MatMul(Reshape(x), w)). oneDNN
+// takes up to three times as long for the convolution.
+Replacement PointwiseToProduct(Node conv, Rewriter& r) {
+  const std::optional<Ints> image = ConstantTarget(r.shape(conv));
+  if (conv.output().dtype() != DT_FLOAT || !image || !IsPointwise(conv, r)) {
+    return kNoMatch;
+  }
+  const Output filter = conv.input(1);
+  const int64_t depth = r.shape(filter)[2].value();
+  const int64_t width = r.shape(filter)[3].value();
+  // A filter that others use too is not copied.
+  const std::optional<Tensor> own =
+      r.MatchSole(filter, kConst) ? r.Constant(filter) : std::nullopt;
+  const Output pixels = AsMatrix(conv.input(0), depth, r);
+  const Output weights = own ? Output(r.Const(own->Reshaped({depth, width})))
+                             : AsMatrix(filter, width, r);
+  return r.Add(kReshape,
+               {r.Add(kMatMul, {pixels, weights}), r.IntVector(*image)});
+}
+
+// Relu(Reshape(BiasAdd(MatMul))) => Reshape(Relu(BiasAdd(MatMul))), and the
+// same for the bias itself. Only neighbours fuse.
+Replacement TowardsProduct(Node node, Rewriter& r) {
+  const Node reshape = r.MatchSole(node.input(0), kReshape);
+  if (!reshape || node.output().dtype() != DT_FLOAT) return kNoMatch;
+  const Output rows = reshape.input(0);
+  const bool is_bias = node.op() == kBiasAdd;
+  const Node bias = is_bias ? node : r.MatchSole(rows, kBiasAdd);
+  if (!bias || !r.MatchSole(is_bias ? rows : bias.input(0), kMatMul)) {
+    return kNoMatch;
+  }
+  if (is_bias && (IsChannelsFirst(node) || r.shape(reshape).rank() < 2 ||
+                  !ProvablyEqual(r.shape(rows)[1], r.shape(reshape)[-1]))) {
+    return kNoMatch;
+  }
+  const Node inner = r.Like(node, WithInput(node, 0, rows));
+  return r.Like(reshape, WithInput(reshape, 0, inner));
 }
 
 // Conv2D(x, w), in groups of one channel => DepthwiseConv2dNative(x, w)
@@ -171,6 +252,16 @@ std::vector<Rule> TensorFlowFusions() {
        {{kConv2D}},
        GroupsToDepthwise,
        "Conv2D in groups of one channel => DepthwiseConv2dNative",
+       FloatMath::kInference},
+      {"pointwise_to_product",
+       {{kConv2D}},
+       PointwiseToProduct,
+       "Conv2D with a 1x1 filter => MatMul between reshapes",
+       FloatMath::kInference},
+      {"towards_product",
+       {{kBiasAdd, kRelu, kRelu6, kElu, kLeakyRelu}},
+       TowardsProduct,
+       "Moves a product's bias and activation before its Reshape",
        FloatMath::kInference},
       {"slices_to_split",
        {{kStridedSlice}},

@@ -68,6 +68,45 @@ std::vector<RewriteCase> ServingCases() {
       g: f32[?,4,4,4]
       fetch y = Conv2D(g, f32[1,1,2,2]{1,2,3,4}, strides=[1,1,1,1], padding='SAME')
     )", kUnchanged, FloatMath::kInference},
+    {"pointwise_to_product", R"(
+      g: f32[?,4,3,2]
+      fetch y = Conv2D(g, f32[1,1,2,3]{1,2,3,4,5,6}, strides=[1,1,1,1], padding='SAME')
+    )", R"(
+      fetch y = Reshape(MatMul(Reshape(g, [-1,2]), f32[2,3]{1,2,3,4,5,6}), [-1,4,3,3])
+    )", FloatMath::kInference},
+    // Two layers in a row need no image between them.
+    {"pointwise_to_product", R"(
+      g: f32[1,4,3,2]
+      w: f32[1,1,2,2]
+      first = Conv2D(g, f32[1,1,2,2]{1,2,3,4}, strides=[1,1,1,1], padding='VALID')
+      fetch y = Conv2D(first, w, strides=[1,1,1,1], padding='VALID')
+    )", R"(
+      first = MatMul(Reshape(g, [-1,2]), f32[2,2]{1,2,3,4})
+      fetch y = Reshape(MatMul(first, Reshape(w, [-1,2])), [1,4,3,2])
+    )", FloatMath::kInference},
+    // A stride, padding, groups, a larger filter, and two open sizes.
+    {"pointwise_to_product", R"(
+      g: f32[1,4,4,2]
+      open: f32[?,?,4,2]
+      w = f32[1,1,2,2]{1,2,3,4}
+      fetch a = Conv2D(g, w, strides=[1,2,2,1], padding='SAME')
+      fetch b = Conv2D(g, w, strides=[1,1,1,1], padding='EXPLICIT', explicit_paddings=[0,0,1,0,0,0,0,0])
+      fetch c = Conv2D(g, f32[1,1,1,2]{1,2}, strides=[1,1,1,1], padding='SAME')
+      fetch d = Conv2D(g, f32[1,2,2,1]{1,2,3,4}, strides=[1,1,1,1], padding='SAME')
+      fetch e = Conv2D(open, w, strides=[1,1,1,1], padding='SAME')
+    )", kUnchanged, FloatMath::kInference},
+    {"towards_product", R"(
+      m: f32[6,2]
+      fetch y = Relu6(BiasAdd(Reshape(MatMul(m, [[1.0,2],[3,4]]), [1,2,3,2]), [1.0, 2]))
+    )", R"(
+      fetch y = Reshape(Relu6(BiasAdd(MatMul(m, [[1.0,2],[3,4]]), [1.0, 2])), [1,2,3,2])
+    )", FloatMath::kInference},
+    // These biases are not for the product's columns.
+    {"towards_product", R"(
+      m: f32[6,2]
+      fetch a = BiasAdd(Reshape(MatMul(m, [[1.0,2],[3,4]]), [4,3]), [1.0, 2, 3])
+      fetch b = BiasAdd(Reshape(MatMul(m, [[5.0,6],[7,8]]), [1,2,3,2]), [1.0, 2], data_format='NCHW')
+    )", kUnchanged, FloatMath::kInference},
     {"slices_to_split", R"(
       x: f32[?,4]
       a = StridedSlice(x, [0,0], [0,2], [1,1], begin_mask=3, end_mask=1)
@@ -89,6 +128,11 @@ std::vector<RewriteCase> ServingCases() {
       m: f32[?,2]
       h = BiasAdd(MatMul(m, [[1.0,2],[3,4]]), [1.0, 2])
       fetch y = Mul(Mul(0.5, h), Erfc(Mul(Neg(h), 0.70710677)))
+    )", kUnchanged, FloatMath::kInference},
+    // Likewise an activation that Graft may fuse only on a CPU.
+    {"fuse_bias", R"(
+      m: f32[?,2]
+      fetch y = Relu6(BiasAdd(MatMul(m, [[1.0,2],[3,4]]), [1.0, 2]))
     )", kUnchanged, FloatMath::kInference},
   };
   // clang-format on

@@ -27,15 +27,16 @@ std::string Order(std::vector<std::string> passes) {
 }
 
 TEST(Phases, RunInTheirOwnOrderWhateverTheCallerSays) {
-  EXPECT_EQ(Order({"fusion", "unary", "prune"}), "unary prune fusion");
+  EXPECT_EQ(Order({"fusion", "unary", "prune"}),
+            "unary prune reshape cse fusion");
 }
 
 TEST(Phases, APassWithoutOneRunsWhereItIsNamed) {
   EXPECT_EQ(Order({"annotate_shapes", "prune"}), "annotate_shapes prune");
   EXPECT_EQ(Order({"prune", "fusion", "annotate_shapes"}),
-            "prune fusion annotate_shapes");
+            "prune reshape cse fusion annotate_shapes");
   EXPECT_EQ(Order({"prune", "fusion", "annotate_shapes", "unary"}),
-            "prune annotate_shapes unary fusion");
+            "prune annotate_shapes unary reshape cse fusion");
 }
 
 TEST(Phases, EveryDefaultPassCanBeSkipped) {
