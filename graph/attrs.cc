@@ -44,6 +44,15 @@ bool SameList(const AttrValue::ListValue& a, const AttrValue::ListValue& b) {
          equal(a.func(), b.func(), SameFunction);
 }
 
+[[gnu::noinline]] const AttrValue* FindOrDefault(const AttrMap& values,
+                                                 const OpDef* signature,
+                                                 absl::string_view name) {
+  if (const AttrValue* value = FindAttr(values, name)) return value;
+  const int index = signature ? internal::AttrIndex(*signature, name) : -1;
+  if (index < 0 || !signature->attr(index).has_default_value()) return nullptr;
+  return &signature->attr(index).default_value();
+}
+
 }  // namespace
 
 const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name) {
@@ -59,12 +68,12 @@ const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name) {
 }
 
 const AttrValue* Attrs::Find(absl::string_view name) const {
-  const int index = signature_ ? internal::AttrIndex(*signature_, name) : -1;
-  if (index >= 0 && resolved_ != nullptr) return resolved_[index];
-  const AttrValue* value = values_ ? FindAttr(*values_, name) : nullptr;
-  if (value != nullptr || index < 0) return value;
-  const OpDef::AttrDef& attr = signature_->attr(index);
-  return attr.has_default_value() ? &attr.default_value() : nullptr;
+  for (const Entry& entry : listed_) {
+    if (internal::SameName(entry.name, name)) return entry.value;
+  }
+  if (colocation_ != nullptr && name == kColocationAttr) return colocation_;
+  return values_ == nullptr ? nullptr
+                            : FindOrDefault(*values_, signature_, name);
 }
 
 bool SameAttr(const AttrValue& a, const AttrValue& b) {

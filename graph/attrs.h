@@ -16,11 +16,14 @@
 namespace graft {
 
 namespace internal {
-class ResolvedAttrs;
+struct Operation;
 }  // namespace internal
 
 using AttrMap = google::protobuf::Map<std::string, AttrValue>;
 using IntSpan = absl::Span<const int64_t>;
+
+// Lists the nodes that a node has to be placed with, each as "loc:@name".
+inline constexpr char kColocationAttr[] = "_class";
 
 // Null if `attrs` has no entry `name`.
 const AttrValue* FindAttr(const AttrMap& attrs, absl::string_view name);
@@ -47,15 +50,16 @@ class Attrs {
   T Get(absl::string_view name) const;
 
  private:
-  friend class internal::ResolvedAttrs;
-  Attrs(const AttrMap* values, const OpDef* signature,
-        const AttrValue* const* resolved)
-      : values_(values), signature_(signature), resolved_(resolved) {}
+  friend struct internal::Operation;
+  struct Entry {
+    absl::string_view name;
+    const AttrValue* value;
+  };
 
-  const AttrMap* values_;  // Null if `resolved_` has them all.
+  const AttrMap* values_;  // Null if `listed_` has them all, with defaults.
   const OpDef* signature_;
-  // If not null, what Find gives for each attribute of the signature.
-  const AttrValue* const* resolved_ = nullptr;
+  absl::Span<const Entry> listed_;
+  const AttrValue* colocation_ = nullptr;  // If that is kept apart.
 };
 
 // Makes an attribute from a bool, an integer, a float, a DataType, a string, a
@@ -86,16 +90,16 @@ void ForEachFunction(Value& value, const Visitor& visit);
 
 namespace internal {
 
+// Most names differ at once, and many are a single letter.
+inline bool SameName(absl::string_view a, absl::string_view b) {
+  return a.size() == b.size() &&
+         (a.empty() || (a[0] == b[0] && (a.size() == 1 || a == b)));
+}
+
 // The place of the attribute `name` in `signature`; -1 if it has none.
 inline int AttrIndex(const OpDef& signature, absl::string_view name) {
   for (int i = 0; i < signature.attr_size(); ++i) {
-    // Most names differ at once, and many are a single letter.
-    const std::string& other = signature.attr(i).name();
-    if (other.size() == name.size() &&
-        (name.empty() ||
-         (other[0] == name[0] && (name.size() == 1 || other == name)))) {
-      return i;
-    }
+    if (SameName(signature.attr(i).name(), name)) return i;
   }
   return -1;
 }

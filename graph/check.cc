@@ -22,7 +22,7 @@ absl::Status Validate(const MutableGraphView& view) {
       if (done[source.id()] || IsBackEdge(source, node))
         return absl::OkStatus();
       return InNode(Invalid("it is on a cycle with '", source.name(), "'"),
-                    node.def());
+                    node);
     };
     for (const Output input : node.inputs()) {
       RETURN_IF_ERROR(check_edge(input.node()));
@@ -31,7 +31,7 @@ absl::Status Validate(const MutableGraphView& view) {
       RETURN_IF_ERROR(check_edge(source));
     }
     if (node.op() == op::kConst) {
-      RETURN_IF_ERROR(InNode(CheckConstant(node), node.def()));
+      RETURN_IF_ERROR(InNode(CheckConstant(node), node));
     }
     done[node.id()] = true;
   }

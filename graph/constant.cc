@@ -77,6 +77,11 @@ bool HasDeferredWeights(const GraphDef& graph) {
          std::ranges::any_of(graph.library().function(), in_function);
 }
 
+bool HasDeferredWeights(const PackedNodes& nodes) {
+  return std::ranges::any_of(
+      nodes, [](const PackedNode& node) { return IsDeferred(*node.def); });
+}
+
 absl::Status LoadDeferredWeights(GraphDef& graph) {
   RETURN_IF_ERROR(Load(*graph.mutable_node()));
   for (int i = 0; i < graph.library().function_size(); ++i) {

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "graph/attrs.h"
+#include "graph/internal/packed_nodes.h"
 #include "graph/node.h"
 #include "graph/tensor.h"
 #include "proto/graph.pb.h"
@@ -56,6 +57,7 @@ int64_t StoredBytes(Node node);
 
 // Whether a Const of the graph, or of one of its functions, is deferred.
 bool HasDeferredWeights(const GraphDef& graph);
+bool HasDeferredWeights(const PackedNodes& nodes);
 
 // Reads all of those into their nodes, so that the graph stands alone.
 absl::Status LoadDeferredWeights(GraphDef& graph);

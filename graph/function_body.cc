@@ -63,6 +63,13 @@ absl::StatusOr<std::shared_ptr<const FunctionDef>> DefinitionOf(
       absl::StrCat("there is no function '", function.name(), "'"));
 }
 
+// Whether the library keeps the body of `function` once it is parsed.
+bool IsKept(const std::shared_ptr<const FunctionDef>& function,
+            const FunctionLibrary& library) {
+  return function != nullptr && function->signature().attr_size() == 0 &&
+         library.Find(function->signature().name()) == function;
+}
+
 // The parts before and after the first colon.
 std::pair<absl::string_view, absl::string_view> SplitAtColon(
     absl::string_view text) {
@@ -109,19 +116,47 @@ absl::StatusOr<FunctionBody::Shared> FunctionBody::Read(
       kept != library.bodies_.end()) {
     return kept->second;
   }
-  ASSIGN_OR_RETURN(FunctionBody body, Open(function, outer, attrs));
+  ASSIGN_OR_RETURN(FunctionBody body, Parse(function, outer, attrs));
   // A library that owned itself through its bodies would never be freed.
   body.view_.library_ = {std::shared_ptr<void>(), &library};
   Shared shared = std::make_shared<const FunctionBody>(std::move(body));
-  const OpDef& signature = function->signature();
-  if (signature.attr_size() == 0 &&
-      library.Find(signature.name()) == function) {
-    library.bodies_[function.get()] = shared;
-  }
+  if (IsKept(function, library)) library.bodies_[function.get()] = shared;
   return shared;
 }
 
 absl::StatusOr<FunctionBody> FunctionBody::Open(
+    std::shared_ptr<const FunctionDef> function, const MutableGraphView& outer,
+    const AttrMap& attrs) {
+  if (!IsKept(function, outer.library())) {
+    return Parse(std::move(function), outer, attrs);
+  }
+  ASSIGN_OR_RETURN(const Shared kept, Read(std::move(function), outer));
+  return kept->Copy(outer);
+}
+
+FunctionBody FunctionBody::Copy(const MutableGraphView& outer) const {
+  FunctionBody copy(original_, outer);
+  copy.view_.CopyNodes(view_);
+  const auto twin = [&](Node node) { return copy.view_.NodeWithId(node.id()); };
+  for (const auto nodes : {&FunctionBody::args_, &FunctionBody::results_,
+                           &FunctionBody::control_results_}) {
+    copy.*nodes = this->*nodes;
+    for (Node& node : copy.*nodes) node = twin(node);
+  }
+  copy.arg_slots_ = arg_slots_;
+  copy.result_slots_ = result_slots_;
+  copy.control_names_ = control_names_;
+  for (const auto& [node, names] : unknown_outputs_) {
+    copy.unknown_outputs_[twin(node)] = names;
+  }
+  for (const auto& [name, tensors] : list_args_) {
+    Outputs& list = copy.list_args_[name];
+    for (const Output tensor : tensors) list.push_back(twin(tensor.node()));
+  }
+  return copy;
+}
+
+absl::StatusOr<FunctionBody> FunctionBody::Parse(
     std::shared_ptr<const FunctionDef> function, const MutableGraphView& outer,
     const AttrMap& attrs) {
   if (function == nullptr) return Invalid("the function is null");
@@ -145,14 +180,18 @@ absl::StatusOr<Node> FunctionBody::AddInterfaceNode(
     const std::string& name, DataType dtype, size_t index,
     absl::Span<const Output> result) {
   const Op op = result.empty() ? op::k_Arg : op::k_Retval;
-  NodeDef& def = view_.library().interface_nodes_[{name, op, dtype, index}];
-  if (def.op().empty()) {
-    def.set_name(name);
+  internal::SharedOperation& operation =
+      view_.library().interface_operations_[{op, dtype, index}];
+  if (operation == nullptr) {
+    NodeDef def;
     def.set_op(std::string(OpName(op)));
     (*def.mutable_attr())["T"].set_type(dtype);
     (*def.mutable_attr())["index"].set_i(static_cast<int64_t>(index));
+    auto made = std::make_shared<internal::Operation>(std::move(def));
+    RETURN_IF_ERROR(InNode(view_.Fit(*made), name, *made));
+    operation = std::move(made);
   }
-  ASSIGN_OR_RETURN(const Node node, view_.Declare(def, nullptr));
+  ASSIGN_OR_RETURN(const Node node, view_.Declare(name, operation));
   view_.Touch(node);
   RETURN_IF_ERROR(view_.Connect(node, result, {}));
   return node;
@@ -186,17 +225,17 @@ absl::Status FunctionBody::DeclareNodes(const Attrs& attrs,
   const bool generic = original_->signature().attr_size() > 0;
   nodes.reserve(original_->node_def_size());
   for (const NodeDef& def : original_->node_def()) {
-    std::unique_ptr<NodeDef> bound;
+    auto operation = Borrowing(def, original_);
     if (generic && std::any_of(def.attr().begin(), def.attr().end(),
                                [](const auto& entry) {
                                  return HasPlaceholder(entry.second);
                                })) {
-      bound = std::make_unique<NodeDef>(def);
-      RETURN_IF_ERROR(InNode(Substitute(attrs, *bound->mutable_attr()), def));
+      operation = std::make_shared<internal::Operation>(def);
+      RETURN_IF_ERROR(
+          InNode(Substitute(attrs, *operation->owned->mutable_attr()),
+                 def.name(), *operation));
     }
-    const NodeDef& used = bound ? *bound : def;
-    ASSIGN_OR_RETURN(nodes.emplace_back(),
-                     view_.Declare(used, std::move(bound)));
+    ASSIGN_OR_RETURN(nodes.emplace_back(), view_.Declare(std::move(operation)));
   }
   return absl::OkStatus();
 }
@@ -204,7 +243,7 @@ absl::Status FunctionBody::DeclareNodes(const Attrs& attrs,
 absl::Status FunctionBody::ConnectNode(Node node) {
   Outputs inputs;
   std::vector<Node> controls;
-  for (const std::string& text : node.def().input()) {
+  for (const std::string& text : node.operation()->def->input()) {
     absl::Status status;
     if (!text.starts_with('^')) {
       status = Resolve(text, inputs);
@@ -214,8 +253,7 @@ absl::Status FunctionBody::ConnectNode(Node node) {
     } else {
       status = Invalid("there is no such node");
     }
-    RETURN_IF_ERROR(
-        InNode(InContext(status, "input '", text, "'"), node.def()));
+    RETURN_IF_ERROR(InNode(InContext(status, "input '", text, "'"), node));
   }
   view_.Touch(node);  // A graph spells its inputs differently.
   return view_.Connect(node, inputs, controls);

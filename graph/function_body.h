@@ -70,6 +70,12 @@ class FunctionBody {
   FunctionBody(std::shared_ptr<const FunctionDef> function,
                const MutableGraphView& outer);
 
+  static absl::StatusOr<FunctionBody> Parse(
+      std::shared_ptr<const FunctionDef> function,
+      const MutableGraphView& outer, const AttrMap& attrs);
+  // Of a body that was not edited. It costs far less than parsing again.
+  FunctionBody Copy(const MutableGraphView& outer) const;
+
   // An _Arg, or a _Retval if there is a `result`.
   absl::StatusOr<Node> AddInterfaceNode(const std::string& name, DataType dtype,
                                         size_t index,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "graph/attrs.h"
 #include "graph/base/names.h"
 #include "graph/base/status_macros.h"
@@ -82,6 +83,13 @@ void FunctionLibrary::Redefine(absl::string_view name) {
   if (ops_.erase(name) == 0) return;
   recent_ops_[QuickHash(name)] = nullptr;
   bodies_.clear();
+  callees_.clear();
+  interface_operations_.clear();
+}
+
+void FunctionLibrary::Retire(const FunctionDef* function) {
+  bodies_.erase(function);
+  callees_.erase(function);
 }
 
 std::shared_ptr<const FunctionDef> FunctionLibrary::Find(
@@ -128,7 +136,7 @@ absl::Status FunctionLibrary::Replace(FunctionDef function) {
     return Invalid("the new body of function '", name,
                    "' has other arguments or results");
   }
-  bodies_.erase(slot.get());
+  Retire(slot.get());
   slot = std::make_shared<FunctionDef>(std::move(function));
   return absl::OkStatus();
 }
@@ -140,7 +148,7 @@ void FunctionLibrary::Remove(absl::string_view name) {
   const auto removed = std::exchange(functions_[found->second], nullptr);
   index_.erase(found);
   Redefine(name);
-  bodies_.erase(removed.get());
+  Retire(removed.get());
   EraseIf(*rest_.mutable_gradient(), [&](const GradientDef& entry) {
     return entry.function_name() == name || entry.gradient_func() == name;
   });
@@ -209,6 +217,38 @@ FunctionDefLibrary FunctionLibrary::Release() && {
     }
   }
   return proto;
+}
+
+void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
+                   absl::FunctionRef<void(const std::string&)> visit) {
+  const OpInfo& info = library.FindOp(def.op());
+  if (info.kind == OpInfo::Kind::kFunction) visit(def.op());
+  absl::InlinedVector<const std::string*, 2> names;
+  for (const auto& entry : def.attr()) {
+    ForEachFunction(entry.second, [&](const NameAttrList& function) {
+      names.push_back(&function.name());
+    });
+  }
+  // The map's order differs between runs.
+  if (names.size() > 1) {
+    std::ranges::sort(names, [](auto* a, auto* b) { return *a < *b; });
+  }
+  for (const std::string* name : names) visit(*name);
+}
+
+std::vector<std::string> CalleesOf(const FunctionDef& function,
+                                   const FunctionLibrary& library) {
+  const auto known = library.callees_.find(&function);
+  if (known != library.callees_.end()) return known->second;
+  std::vector<std::string> callees;
+  for (const NodeDef& def : function.node_def()) {
+    ForEachCallee(def, library,
+                  [&](const std::string& name) { callees.push_back(name); });
+  }
+  if (library.Find(function.signature().name()).get() == &function) {
+    library.callees_[&function] = callees;
+  }
+  return callees;
 }
 
 }  // namespace graft

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/container/node_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "graph/internal/operation.h"
 #include "graph/ops/op.h"
 #include "graph/ops/op_registry.h"
 #include "proto/graph.pb.h"
@@ -69,12 +69,16 @@ class FunctionLibrary {
  private:
   friend class FunctionBody;
   friend class MutableGraphView;
+  friend std::vector<std::string> CalleesOf(const FunctionDef& function,
+                                            const FunctionLibrary& library);
 
   // Indexes the functions of `proto`, which keeps them alive.
   absl::Status Load(const std::shared_ptr<const FunctionDefLibrary>& proto);
   void Insert(std::shared_ptr<const FunctionDef> function);
   // Forgets all that relied on what `name` meant as an op.
   void Redefine(absl::string_view name);
+  // Forgets what was worked out about a definition that is no longer current.
+  void Retire(const FunctionDef* function);
   OpInfo DescribeOp(absl::string_view name) const;
   // Like ToProto, but moves the definitions that nobody else holds.
   FunctionDefLibrary Release() &&;
@@ -87,13 +91,26 @@ class FunctionLibrary {
   mutable std::array<const OpInfo*, 256> recent_ops_ = {};  // In front of it.
   mutable std::vector<std::unique_ptr<OpInfo>> op_storage_;
   mutable absl::flat_hash_map<std::string, int64_t> next_suffix_;
-  // The _Arg and _Retval nodes that bodies share, by name, op, type and index.
-  absl::node_hash_map<std::tuple<std::string, Op, DataType, size_t>, NodeDef>
-      interface_nodes_;
+  // Of the _Arg and _Retval nodes of all bodies, by op, type and index.
+  absl::flat_hash_map<std::tuple<Op, DataType, size_t>,
+                      internal::SharedOperation>
+      interface_operations_;
   // Of current functions; see FunctionBody::Read.
   absl::flat_hash_map<const FunctionDef*, std::shared_ptr<const FunctionBody>>
       bodies_;
+  // Of current functions too; see CalleesOf.
+  mutable absl::flat_hash_map<const FunctionDef*, std::vector<std::string>>
+      callees_;
 };
+
+// Calls `visit` with the name of each function that `def` calls or passes on,
+// in a fixed order. A function named by an attribute may be missing.
+void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
+                   absl::FunctionRef<void(const std::string&)> visit);
+
+// The same for all the nodes of a function, with repetitions.
+std::vector<std::string> CalleesOf(const FunctionDef& function,
+                                   const FunctionLibrary& library);
 
 }  // namespace graft
 

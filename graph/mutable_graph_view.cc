@@ -9,14 +9,14 @@
 namespace graft {
 namespace {
 
-// To be called when entries of the def's attributes have come, gone or moved.
-void ResolveAttrs(internal::NodeData& data) {
-  const AttrMap& values = data.def->attr();
-  const OpDef& signature = data.info->signature;
-  data.attrs.Reset(values, signature);
-  for (const auto& [name, value] : values) {
-    data.attrs.Add(values, internal::AttrIndex(signature, name), value);
-  }
+// Of a deleted node.
+internal::SharedOperation NoOperation() {
+  static const internal::Operation* const kNone = [] {
+    auto* none = new internal::Operation(NodeDef());
+    none->device = &none->def->device();
+    return none;
+  }();
+  return {std::shared_ptr<void>(), kNone};
 }
 
 }  // namespace
@@ -102,30 +102,35 @@ std::string MutableGraphView::UniqueName(absl::string_view prefix) const {
       [this](absl::string_view name) { return !!FindNode(name); });
 }
 
-absl::StatusOr<Node> MutableGraphView::AddNode(NodeDef def) {
-  Outputs inputs;
-  std::vector<Node> controls;
-  if (const std::string* input = ResolveInputs(def, inputs, controls)) {
-    return Unresolved(def, *input);
-  }
-  return AddNode(std::move(def), inputs, controls);
-}
-
 absl::StatusOr<Node> MutableGraphView::AddNode(
     NodeDef def, absl::Span<const Output> inputs,
     absl::Span<const Node> controls) {
-  auto owned = std::make_unique<NodeDef>(std::move(def));
-  const NodeDef& stored = *owned;
-  const HashedName name(stored.name());
-  Fit fit;
-  RETURN_IF_ERROR(InNode(CheckNewName(name), stored));
-  RETURN_IF_ERROR(InNode(FitSignature(stored, fit), stored));
-  RETURN_IF_ERROR(
-      InNode(CheckOperands(*fit.info, fit.attrs(), inputs), stored));
-  for (const Node source : controls) {
-    RETURN_IF_ERROR(InNode(CheckLive(source), stored));
+  std::string name = def.name();
+  auto operation = std::make_shared<Operation>(std::move(def));
+  RETURN_IF_ERROR(InNode(Fit(*operation), name, *operation));
+  return AddNode(std::move(name), std::move(operation), inputs, controls);
+}
+
+absl::StatusOr<Node> MutableGraphView::AddNode(
+    std::string name, SharedOperation operation,
+    absl::Span<const Output> inputs, absl::Span<const Node> controls) {
+  const HashedName hashed(name);
+  const auto check = [&]() -> absl::Status {
+    RETURN_IF_ERROR(CheckNewName(hashed));
+    if (operation->info != &library_->FindOp(operation->def->op())) {
+      const auto own = Borrowing(*operation->def, operation);
+      RETURN_IF_ERROR(Fit(*own));
+      operation = own;
+    }
+    RETURN_IF_ERROR(CheckRoomFor(std::ssize(operation->outputs)));
+    RETURN_IF_ERROR(CheckOperands(*operation, inputs));
+    for (const Node source : controls) RETURN_IF_ERROR(CheckLive(source));
+    return absl::OkStatus();
+  };
+  if (const absl::Status status = check(); !status.ok()) {
+    return InNode(status, name, *operation);
   }
-  const Node node = Insert(stored, std::move(owned), name, fit);
+  const Node node = Insert(std::move(name), hashed.hash, std::move(operation));
   LinkAll(node, inputs);
   for (const Node source : controls) LinkControl(node, source);
   Touch(node);
@@ -135,15 +140,16 @@ absl::StatusOr<Node> MutableGraphView::AddNode(
 absl::Status MutableGraphView::UpdateNode(Node node, NodeDef def,
                                           absl::Span<const Output> inputs) {
   RETURN_IF_ERROR(CheckLive(node));
-  auto owned = std::make_unique<NodeDef>(std::move(def));
-  owned->set_name(node.name());
-  ASSIGN_OR_RETURN(const Fit fit, CheckUpdate(node, *owned, inputs));
+  auto operation = std::make_shared<Operation>(std::move(def));
+  RETURN_IF_ERROR(InNode(Fit(*operation), node.name(), *operation));
+  RETURN_IF_ERROR(
+      InNode(CheckUpdate(node, *operation, inputs), node.name(), *operation));
   const Outputs operands(inputs.begin(), inputs.end());  // They may be its own.
   NodeData& data = DataOf(node);
-  data.SetDef(*owned);
-  data.owned_def = std::move(owned);
+  data.operation = std::move(operation);
+  data.colocation.reset();
   UnlinkAll(node);
-  Apply(fit, data);
+  Apply(data);
   LinkAll(node, operands);
   Touch(node);
   return absl::OkStatus();
@@ -186,9 +192,10 @@ absl::Status MutableGraphView::DeleteNodes(absl::Span<const Node> nodes) {
     num_ports_ -= node.num_outputs();
     data.deleted = true;
     data.foreign_attrs = data.function_attrs = false;
-    data.SetDef(NodeDef::default_instance());
-    data.owned_def.reset();
-    data.attrs = {};
+    data.operation = NoOperation();
+    data.colocation.reset();
+    data.previous.reset();
+    std::string().swap(data.name);
     data.ports.clear();
     ++num_edits_;
   }
@@ -202,9 +209,8 @@ absl::Status MutableGraphView::Rename(Node node, absl::string_view name) {
   RETURN_IF_ERROR(InContext(CheckNewName(hashed), "cannot rename node '",
                             node.name(), "'"));
   by_name_.Erase(node);
-  MutableDef(node).set_name(std::string(name));
-  DataOf(node).SetDef(node.def());
-  by_name_.Insert(node, hashed);
+  DataOf(node).name = std::string(name);
+  by_name_.Insert(node, hashed.hash);
   for (const internal::Port& port : DataOf(node).ports) {
     for (const Use& use : port.uses) Touch(use.node);
   }
@@ -216,8 +222,9 @@ absl::Status MutableGraphView::Rename(Node node, absl::string_view name) {
 absl::Status MutableGraphView::SetDevice(Node node, absl::string_view device) {
   RETURN_IF_ERROR(CheckLive(node));
   if (device == node.device()) return absl::OkStatus();
-  MutableDef(node).set_device(std::string(device));
-  DataOf(node).SetDef(node.def());
+  Operation& own = DataOf(node).OwnOperation();
+  own.owned->set_device(std::string(device));
+  own.device = &own.def->device();
   ++num_edits_;
   return absl::OkStatus();
 }
@@ -236,23 +243,26 @@ absl::Status MutableGraphView::RemoveAttr(Node node, absl::string_view name) {
 absl::Status MutableGraphView::ExchangeAttr(Node node, absl::string_view name,
                                             AttrValue* value) {
   RETURN_IF_ERROR(CheckLive(node));
-  const AttrValue* present = FindAttr(node.def().attr(), name);
+  const AttrValue* present =
+      name == kColocationAttr ? node.attrs().Find(name)
+                              : FindAttr(node.operation()->def->attr(), name);
   if (value == nullptr ? present == nullptr
                        : present != nullptr && SameAttr(*present, *value)) {
     return absl::OkStatus();
   }
   const std::string key(name);
-  AttrMap& attrs = *MutableDef(node).mutable_attr();
+  Operation& own = DataOf(node).OwnOperation();
+  AttrMap& attrs = *own.owned->mutable_attr();
   AttrValue old = std::move(attrs[key]);
   if (value == nullptr) {
     attrs.erase(key);
   } else {
     attrs[key] = std::move(*value);
   }
-  ResolveAttrs(DataOf(node));
-  const absl::StatusOr<Fit> fit = CheckUpdate(node, node.def(), node.inputs());
-  if (fit.ok()) {
-    Apply(*fit, DataOf(node));
+  absl::Status status = Fit(own);
+  if (status.ok()) status = CheckUpdate(node, own, node.inputs());
+  if (status.ok()) {
+    Apply(DataOf(node));
     ++num_edits_;
     return absl::OkStatus();
   }
@@ -261,14 +271,14 @@ absl::Status MutableGraphView::ExchangeAttr(Node node, absl::string_view name,
   } else {
     attrs[key] = std::move(old);
   }
-  ResolveAttrs(DataOf(node));
-  return fit.status();
+  own.Fit(node.info()).IgnoreError();  // It did fit.
+  return InNode(status, node);
 }
 
 absl::Status MutableGraphView::SetInput(Node node, int index, Output source) {
   RETURN_IF_ERROR(CheckLive(node));
   if (!node.input(index)) {
-    return InNode(Invalid("it has no input ", index), node.def());
+    return InNode(Invalid("it has no input ", index), node);
   }
   if (node.input(index) == source) return absl::OkStatus();
   RETURN_IF_ERROR(CheckRewiring({node, index}, source));
@@ -298,9 +308,9 @@ absl::Status MutableGraphView::ReplaceUses(Output from, Output to) {
 
 absl::Status MutableGraphView::AddControl(Node node, Node source) {
   RETURN_IF_ERROR(CheckLive(node));
-  RETURN_IF_ERROR(InNode(CheckLive(source), node.def()));
+  RETURN_IF_ERROR(InNode(CheckLive(source), node));
   if (node == source) {
-    return InNode(Invalid("it cannot wait for itself"), node.def());
+    return InNode(Invalid("it cannot wait for itself"), node);
   }
   if (HasControl(node, source)) return absl::OkStatus();
   LinkControl(node, source);
@@ -310,52 +320,42 @@ absl::Status MutableGraphView::AddControl(Node node, Node source) {
 
 absl::Status MutableGraphView::RemoveControl(Node node, Node source) {
   RETURN_IF_ERROR(CheckLive(node));
-  RETURN_IF_ERROR(InNode(CheckLive(source), node.def()));
+  RETURN_IF_ERROR(InNode(CheckLive(source), node));
   if (!HasControl(node, source)) return absl::OkStatus();
   UnlinkControl(node, source);
   Touch(node);
   return absl::OkStatus();
 }
 
-Node MutableGraphView::Insert(const NodeDef& def,
-                              std::unique_ptr<NodeDef> owned_def,
-                              const HashedName& name, const Fit& fit) {
+Node MutableGraphView::Insert(std::string name, uint32_t name_hash,
+                              SharedOperation operation) {
   if (id_limit() % kBlockSize == 0) {
     blocks_.push_back(std::make_unique_for_overwrite<NodeData[]>(kBlockSize));
   }
   NodeData& data = blocks_.back()[id_limit() % kBlockSize];
   data.id = id_limit();
-  data.SetDef(def);
-  data.owned_def = std::move(owned_def);
-  Apply(fit, data);
+  data.name = std::move(name);
+  data.operation = std::move(operation);
+  Apply(data);
   const Node node = by_id_.emplace_back(Node(&data));
-  by_name_.Insert(node, name);
+  by_name_.Insert(node, name_hash);
   return node;
 }
 
-void MutableGraphView::Apply(const Fit& fit, NodeData& data) {
-  data.info = fit.info;
-  data.attrs = fit.resolved;
-  data.foreign_attrs = fit.foreign_attrs;
-  data.function_attrs = fit.function_attrs;
-  const bool known = fit.info->kind != OpInfo::Kind::kUnknown;
+// Brings the node into line with its operation.
+void MutableGraphView::Apply(NodeData& data) {
+  const Operation& operation = *data.operation;
+  data.info = operation.info;
+  data.foreign_attrs = operation.foreign_attrs;
+  data.function_attrs = operation.function_attrs;
+  const bool known = data.info->kind != OpInfo::Kind::kUnknown;
   if (known) {
-    num_ports_ += std::ssize(fit.outputs) - std::ssize(data.ports);
-    data.ports.resize(fit.outputs.size());
+    num_ports_ += std::ssize(operation.outputs) - std::ssize(data.ports);
+    data.ports.resize(operation.outputs.size());
   }
   for (size_t i = 0; i < data.ports.size(); ++i) {
-    data.ports[i].dtype = known ? fit.outputs[i] : DT_INVALID;
+    data.ports[i].dtype = known ? operation.outputs[i] : DT_INVALID;
   }
-}
-
-NodeDef& MutableGraphView::MutableDef(Node node) {
-  NodeData& data = DataOf(node);
-  if (data.owned_def == nullptr) {
-    data.owned_def = std::make_unique<NodeDef>(*data.def);
-    data.SetDef(*data.owned_def);
-    ResolveAttrs(data);
-  }
-  return *data.owned_def;
 }
 
 void MutableGraphView::Link(Node node, int index, Output source) {

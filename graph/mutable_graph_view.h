@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "absl/types/span.h"
 #include "graph/function_library.h"
 #include "graph/internal/name_index.h"
+#include "graph/internal/packed_nodes.h"
 #include "graph/node.h"
 #include "proto/graph.pb.h"
 
@@ -107,6 +109,20 @@ class MutableGraphView {
   absl::Status AddControl(Node node, Node source);
   absl::Status RemoveControl(Node node, Node source);
 
+  // For Graft's own use.
+
+  // Like Create, for a graph whose `nodes` are apart from the `rest`.
+  static absl::StatusOr<MutableGraphView> Create(GraphDef rest,
+                                                 PackedNodes nodes,
+                                                 const OpRegistry* custom_ops);
+  // Like Release, but the result has no nodes: they go to `nodes`.
+  GraphDef Release(PackedNodes& nodes) &&;
+  // Adds a node that shares `operation` with one of this view, or of another.
+  absl::StatusOr<Node> AddNode(std::string name,
+                               internal::SharedOperation operation,
+                               absl::Span<const Output> inputs,
+                               absl::Span<const Node> controls = {});
+
   // Verifies the view's own bookkeeping, in linear time. For tests.
   absl::Status CheckInvariants() const;
 
@@ -114,7 +130,8 @@ class MutableGraphView {
   friend class FunctionBody;
   using HashedName = internal::HashedName;
   using NodeData = internal::NodeData;
-  struct Fit;
+  using Operation = internal::Operation;
+  using SharedOperation = internal::SharedOperation;
 
   // Small, since most function bodies have only a few nodes.
   static constexpr size_t kBlockSize = 16;
@@ -128,21 +145,38 @@ class MutableGraphView {
   explicit MutableGraphView(std::shared_ptr<FunctionLibrary> library);
   static NodeData& DataOf(Node node) { return *node.data_; }
 
-  // Import and export, in view_io.cc.
-  absl::StatusOr<Node> Declare(const NodeDef& def,
-                               std::unique_ptr<NodeDef> owned_def);
-  // `next` gives each of `count` defs, and its owner if that is not the caller.
-  template <typename Source>
-  absl::Status Import(int count, const Source& next);
+  // In view_import.cc.
+  absl::Status LoadLibrary(GraphDef& graph);
+  // Add a node without edges. The first takes a new operation, and the name in
+  // its def; the second one that fits already.
+  absl::StatusOr<Node> Declare(std::shared_ptr<Operation> operation);
+  absl::StatusOr<Node> Declare(std::string name, SharedOperation operation);
+  // `declare` adds each of `count` nodes by its id, `inputs_of` spells a node's
+  // edges, and `finish` gets the node once it has them.
+  template <typename Declarer, typename Speller, typename Finisher>
+  absl::Status Import(int count, const Declarer& declare,
+                      const Speller& inputs_of, const Finisher& finish);
   // Returns the input that it stopped at, or null.
-  const std::string* ResolveInputs(const NodeDef& def, Outputs& inputs,
+  template <typename Texts>
+  const std::string* ResolveInputs(const Texts& texts, Outputs& inputs,
                                    std::vector<Node>& controls) const;
-  absl::Status Unresolved(const NodeDef& def, const std::string& input) const;
+  absl::Status Unresolved(const std::string& input) const;
   absl::Status Connect(Node node, absl::Span<const Output> inputs,
                        absl::Span<const Node> controls);
-  void RepairColocation(Node node, NodeDef& def) const;
+  // Repeats, with the same ids, a view from which no node was deleted.
+  void CopyNodes(const MutableGraphView& other);
+
+  // In view_export.cc.
   std::vector<Node> ExportOrder() const;
-  void RefreshInputs(Node node, NodeDef& def) const;
+  // What to write in place of a colocation that names a missing node: the other
+  // names, or a value that is not even a list if there are none.
+  std::optional<AttrValue> RepairedColocation(Node node) const;
+  // Gives `def`, a copy of the operation's, the node's name and colocation.
+  static void Complete(Node node, const std::optional<AttrValue>& repaired,
+                       NodeDef& def);
+  NodeDef Export(Node node, bool is_last_use) const;
+  // All but the nodes that are still in the view.
+  GraphDef ReleaseRest();
 
   // Checks, in view_checks.cc.
   absl::Status CheckLive(Node node) const {
@@ -154,21 +188,20 @@ class MutableGraphView {
   absl::Status CheckRoomFor(int64_t ports) const;
   absl::Status CheckRewiring(Use use, Output source) const;
   absl::Status CheckSource(Output source, DataType expected) const;
-  absl::Status CheckOperands(const OpInfo& info, const Attrs& attrs,
+  absl::Status CheckOperands(const Operation& operation,
                              absl::Span<const Output> inputs) const;
-  absl::Status FitSignature(const NodeDef& def, Fit& fit) const;
-  absl::StatusOr<Fit> CheckUpdate(Node node, const NodeDef& def,
-                                  absl::Span<const Output> inputs) const;
+  // Checks `operation` against what its op means in this graph.
+  absl::Status Fit(Operation& operation) const;
+  absl::Status CheckUpdate(Node node, const Operation& operation,
+                           absl::Span<const Output> inputs) const;
 
   // Unchecked edits.
   void Reserve(size_t nodes) {
     by_id_.reserve(nodes);
     by_name_.Reserve(nodes);
   }
-  Node Insert(const NodeDef& def, std::unique_ptr<NodeDef> owned_def,
-              const HashedName& name, const Fit& fit);
-  void Apply(const Fit& fit, NodeData& data);
-  NodeDef& MutableDef(Node node);
+  Node Insert(std::string name, uint32_t name_hash, SharedOperation operation);
+  void Apply(NodeData& data);
   absl::Status ExchangeAttr(Node node, absl::string_view name,
                             AttrValue* value);
   void Link(Node node, int index, Output source);

@@ -12,7 +12,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "graph/attrs.h"
-#include "graph/internal/resolved_attrs.h"
+#include "graph/internal/operation.h"
 #include "graph/ops/op.h"
 #include "proto/node.pb.h"
 
@@ -42,13 +42,19 @@ class Node {
 
   const std::string& name() const;
   const std::string& device() const;
-  const std::string& op_name() const { return def().op(); }
+  const std::string& op_name() const { return operation()->def->op(); }
   Op op() const { return info().op; }
   const OpInfo& info() const;
   const Traits& traits() const { return info().traits; }
 
   // Its `input` field is stale until the graph is exported: use inputs().
+  // A node that shares its attributes with others has to copy them for this,
+  // so attrs() is the faster way to read them.
   const NodeDef& def() const;
+  // The same as a copy, without inputs.
+  NodeDef CopyDef() const;
+  // For Graft's own use.
+  const internal::SharedOperation& operation() const;
 
   Attrs attrs() const;
   template <typename T>
@@ -152,44 +158,44 @@ struct Port {
 };
 
 struct NodeData {
-  // Points at `next`, and at its strings, so that reading those does not have
-  // to load the def. To be called again whenever one of them is set.
-  void SetDef(const NodeDef& next) {
-    def = &next;
-    name = &next.name();
-    device = &next.device();
-  }
+  // Makes the operation this node's alone, with its name and its colocation in
+  // the def. The one before is kept, so that what refers to it stays valid.
+  Operation& OwnOperation();
 
-  const NodeDef* def = nullptr;
-  const std::string* name = nullptr;
-  const std::string* device = nullptr;
-  std::unique_ptr<NodeDef> owned_def;  // Null while `def` is borrowed.
   const OpInfo* info = nullptr;
   int id = 0;
   int num_uses = 0;
   uint32_t name_hash = 0;
   bool deleted = false;
-  bool inputs_stale = false;  // The edges differ from `def->input()`.
+  // Whether the edges differ from the inputs of the operation's def.
+  bool inputs_stale = false;
   bool foreign_attrs = false;
   bool function_attrs = false;
   absl::InlinedVector<Output, 2> inputs;
+  absl::InlinedVector<Node, 2> controls;
+  absl::InlinedVector<Port, 1> ports;
+  absl::InlinedVector<Node, 2> control_users;
   // Where each operand stands in its source's `uses`, for O(1) removal.
   absl::InlinedVector<int, 4> use_positions;
-  absl::InlinedVector<Port, 1> ports;
-  absl::InlinedVector<Node, 2> controls;
-  absl::InlinedVector<Node, 2> control_users;
-  ResolvedAttrs attrs;  // Of `def`.
+  SharedOperation operation;
+  std::shared_ptr<const AttrValue> colocation;  // Unless in the operation.
+  std::string name;
+  std::shared_ptr<const void> previous;  // See OwnOperation.
 };
 
 }  // namespace internal
 
 inline int Node::id() const { return data_->id; }
 inline bool Node::deleted() const { return data_->deleted; }
-inline const std::string& Node::name() const { return *data_->name; }
-inline const std::string& Node::device() const { return *data_->device; }
+inline const std::string& Node::name() const { return data_->name; }
+inline const std::string& Node::device() const { return *operation()->device; }
 inline const OpInfo& Node::info() const { return *data_->info; }
-inline const NodeDef& Node::def() const { return *data_->def; }
-inline Attrs Node::attrs() const { return data_->attrs.With(info().signature); }
+inline const internal::SharedOperation& Node::operation() const {
+  return data_->operation;
+}
+inline Attrs Node::attrs() const {
+  return operation()->AttrsWith(data_->colocation.get());
+}
 inline bool Node::has_foreign_attrs() const { return data_->foreign_attrs; }
 inline bool Node::has_function_attrs() const { return data_->function_attrs; }
 inline absl::Span<const Output> Node::inputs() const { return data_->inputs; }

@@ -58,12 +58,17 @@ absl::Status RunSteps(absl::Span<const Selection::Step> steps,
   return RunSchedule(steps.subspan(early), main);
 }
 
-absl::StatusOr<Optimized> RunPasses(GraphDef graph,
+// If there are `packed` nodes, the result's nodes take their place.
+absl::StatusOr<Optimized> RunPasses(GraphDef graph, PackedNodes* packed,
                                     const OptimizeOptions& options,
                                     const Customs& customs) {
   ASSIGN_OR_RETURN(Selection selection, SelectPasses(options, customs));
-  ASSIGN_OR_RETURN(MutableGraphView view,
-                   MutableGraphView::Create(std::move(graph), customs.ops));
+  const bool is_packed = packed != nullptr && !packed->empty();
+  ASSIGN_OR_RETURN(
+      MutableGraphView view,
+      is_packed ? MutableGraphView::Create(std::move(graph), std::move(*packed),
+                                           customs.ops)
+                : MutableGraphView::Create(std::move(graph), customs.ops));
   RETURN_IF_ERROR(Validate(view));
   ASSIGN_OR_RETURN(Endpoints endpoints,
                    PrepareEndpoints(view, options, customs.shape_functions));
@@ -81,14 +86,16 @@ absl::StatusOr<Optimized> RunPasses(GraphDef graph,
   report.before = Measure(main);
   RETURN_IF_ERROR(RunSteps(selection.steps, main));
   report.after = Measure(main);
-  return Optimized{std::move(view).Release(), std::move(report)};
+  return Optimized{
+      is_packed ? std::move(view).Release(*packed) : std::move(view).Release(),
+      std::move(report)};
 }
 
-absl::StatusOr<Optimized> RunWithComposites(GraphDef graph,
+absl::StatusOr<Optimized> RunWithComposites(GraphDef graph, PackedNodes* packed,
                                             const OptimizeOptions& options) {
   Customs customs = CustomsOf(options.extensions);
   if (options.composites == nullptr && options.decompose.empty()) {
-    return RunPasses(std::move(graph), options, customs);
+    return RunPasses(std::move(graph), packed, options, customs);
   }
   const CompositeLibrary none;
   ASSIGN_OR_RETURN(const CompositeLibrary library,
@@ -105,7 +112,7 @@ absl::StatusOr<Optimized> RunWithComposites(GraphDef graph,
   OptimizeOptions widened = options;
   widened.composites = &library;
   widened.decompose = library.ops();
-  return RunPasses(std::move(graph), widened, customs);
+  return RunPasses(std::move(graph), packed, widened, customs);
 }
 
 }  // namespace
@@ -113,15 +120,16 @@ absl::StatusOr<Optimized> RunWithComposites(GraphDef graph,
 absl::StatusOr<Optimized> Optimize(GraphDef graph,
                                    const OptimizeOptions& options) {
   RETURN_IF_ERROR(LoadDeferredWeights(graph));
-  return RunWithComposites(std::move(graph), options);
+  return RunWithComposites(std::move(graph), nullptr, options);
 }
 
 absl::StatusOr<Optimized> OptimizeDeferred(GraphDef graph,
                                            const OptimizeOptions& options,
-                                           const WeightStore& weights) {
+                                           const WeightStore* weights,
+                                           PackedNodes* packed) {
   absl::StatusOr<Optimized> result =
-      RunWithComposites(std::move(graph), options);
-  RETURN_IF_ERROR(weights.status());
+      RunWithComposites(std::move(graph), packed, options);
+  if (weights != nullptr) RETURN_IF_ERROR(weights->status());
   return result;
 }
 

@@ -46,6 +46,13 @@ bool HasVariablesToTreat(const Model& model, const ModelOptions& options) {
          options.format != ModelFormat::kGraphDef;
 }
 
+// Whether only the passes will look at the nodes, which may then stay packed.
+bool GoesStraightToPasses(const Model& model, const ModelOptions& options) {
+  return !HasVariablesToTreat(model, options) && options.inputs.empty() &&
+         options.rename.empty() && options.constants.empty() &&
+         !options.verify && !options.trace_nodes;
+}
+
 // One call of OptimizeModel.
 class ModelRun {
  public:
@@ -281,9 +288,8 @@ class ModelRun {
 
   absl::StatusOr<Optimized> RunPasses() {
     if (options_.verify) return StartVerification();
-    return model_.weights ? OptimizeDeferred(std::move(model_.graph),
-                                             graph_options_, *model_.weights)
-                          : Optimize(std::move(model_.graph), graph_options_);
+    return OptimizeDeferred(std::move(model_.graph), graph_options_,
+                            model_.weights.get(), &model_.packed_nodes);
   }
 
   absl::Status OptimizeGraph() {
@@ -336,12 +342,12 @@ class ModelRun {
   void ReportOwnNames() {
     const OptimizeOptions& given = options_.graph;
     for (const std::string& feed : given.feeds) report_.inputs[feed] = feed;
-    for (const NodeDef& def : model_.graph.node()) {
+    ForEachNode(model_, [&](const std::string& name, const NodeDef& def) {
       if (!saved_model_ && absl::StartsWith(def.op(), "Placeholder") &&
-          !report_.inputs.contains(def.name())) {
-        report_.inputs[def.name() + ":0"] = def.name() + ":0";
+          !report_.inputs.contains(name)) {
+        report_.inputs[name + ":0"] = name + ":0";
       }
-    }
+    });
     if (saved_model_) {
       const auto& signature = model_.meta.signature_def().at(kDefaultSignature);
       for (const auto& [key, input] : signature.inputs()) {
@@ -381,6 +387,9 @@ absl::StatusOr<OptimizedModel> ChangeAndRun(Model model, ModelOptions options) {
   if (options.moving_averages == true && !freezes) {
     return Invalid(
         "the option `moving_averages` needs the option `checkpoint`");
+  }
+  if (!GoesStraightToPasses(model, options)) {
+    Unpack(std::exchange(model.packed_nodes, {}), model.graph);
   }
   ASSIGN_OR_RETURN(std::vector<std::string> notes,
                    ChangeInterface(model, options, freezes));

@@ -196,9 +196,22 @@ Node Rewriter::Stage(NodeBuilder& builder, Node original) {
       !context_.run().legality().OmitNewDefaults(graph, *node, original).ok()) {
     return {};
   }
-  context_.buffers().Add(*node);
-  shapes_.Update(*node);
-  return *node;
+  return Analyze(*node);
+}
+
+Node Rewriter::Stage(std::string name, internal::SharedOperation operation,
+                     absl::Span<const Output> inputs) {
+  MutableGraphView& graph = context_.graph();
+  if (graph.FindNode(name)) name = graph.UniqueName(name);
+  const absl::StatusOr<Node> node =
+      graph.AddNode(std::move(name), std::move(operation), inputs);
+  return node.ok() ? Analyze(*node) : Node();
+}
+
+Node Rewriter::Analyze(Node staged) {
+  context_.buffers().Add(staged);
+  shapes_.Update(staged);
+  return staged;
 }
 
 Node Rewriter::Add(Op op, absl::Span<const Output> inputs, AttrList attrs) {
@@ -216,15 +229,23 @@ Node Rewriter::Add(absl::string_view custom_op, absl::Span<const Output> inputs,
 Node Rewriter::Like(Node node, absl::Span<const Output> inputs,
                     AttrList attrs) {
   if (!node) return {};
+  if (std::empty(attrs) && NodeBuilder::WouldRepeat(node, inputs)) {
+    return Stage(StagedName(node), node.operation(), inputs);
+  }
   return Stage(
       NodeBuilder::Like(node, StagedName(node)).Inputs(inputs).Set(attrs),
       node);
 }
 
 Node Rewriter::Const(Tensor value) {
-  return Stage(
-      NodeBuilder::Const(std::move(value), StagedName(root_) + "/value")
-          .On(root_.device()));
+  std::string name = StagedName(root_) + "/value";
+  internal::SharedOperation* const known =
+      context_.run().recent_constants().Find(value, root_.device());
+  if (known != nullptr && *known) return Stage(std::move(name), *known, {});
+  const Node node = Stage(
+      NodeBuilder::Const(std::move(value), std::move(name)).On(root_.device()));
+  if (known != nullptr && node) *known = node.operation();
+  return node;
 }
 
 Node Rewriter::IntVector(const Ints& values, DataType dtype) {

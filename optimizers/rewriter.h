@@ -148,6 +148,9 @@ class Rewriter {
 
   // `original` is the node that `builder` copies, if any.
   Node Stage(NodeBuilder& builder, Node original = {});
+  Node Stage(std::string name, internal::SharedOperation operation,
+             absl::Span<const Output> inputs);
+  Node Analyze(Node staged);
   std::string StagedName(Node base) const;
   bool IsStaged(Node node) const { return node.id() >= first_staged_; }
 

@@ -93,8 +93,8 @@ absl::StatusOr<std::string> Verification::Check(Subject result,
 absl::StatusOr<Optimized> Verification::Rewrite(
     const OptimizeOptions& options) const {
   const Model* model = original_.model;
-  return model != nullptr && model->weights != nullptr
-             ? OptimizeDeferred(original_.graph, options, *model->weights)
+  return model != nullptr
+             ? OptimizeDeferred(original_.graph, options, model->weights.get())
              : graft::Optimize(original_.graph, options);
 }
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "absl/container/inlined_vector.h"
 #include "absl/strings/match.h"
 
 namespace graft {
@@ -53,38 +52,11 @@ void WalkCalls(
   }
 }
 
-void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
-                   absl::FunctionRef<void(const std::string&)> visit) {
-  const OpInfo& info = library.FindOp(def.op());
-  if (info.kind == OpInfo::Kind::kFunction) visit(def.op());
-  absl::InlinedVector<const std::string*, 2> names;
-  for (const auto& entry : def.attr()) {
-    ForEachFunction(entry.second, [&](const NameAttrList& function) {
-      names.push_back(&function.name());
-    });
-  }
-  // The map's order differs between runs.
-  if (names.size() > 1) {
-    std::ranges::sort(names, [](auto* a, auto* b) { return *a < *b; });
-  }
-  for (const std::string* name : names) visit(*name);
-}
-
 std::vector<std::string> CalleesOf(const MutableGraphView& graph) {
   std::vector<std::string> callees;
   for (const Node node : graph.nodes()) {
     if (!NamesFunctions(node)) continue;
-    ForEachCallee(node.def(), graph.library(),
-                  [&](const std::string& name) { callees.push_back(name); });
-  }
-  return callees;
-}
-
-std::vector<std::string> CalleesOf(const FunctionDef& function,
-                                   const FunctionLibrary& library) {
-  std::vector<std::string> callees;
-  for (const NodeDef& def : function.node_def()) {
-    ForEachCallee(def, library,
+    ForEachCallee(*node.operation()->def, graph.library(),
                   [&](const std::string& name) { callees.push_back(name); });
   }
   return callees;
@@ -146,7 +118,7 @@ FunctionRoles::FunctionRoles(const MutableGraphView& graph) {
     });
   };
   for (const Node node : graph.nodes()) {
-    if (NamesFunctions(node)) visit(node.def(), {});
+    if (NamesFunctions(node)) visit(*node.operation()->def, {});
   }
   while (!pending.empty()) {
     const std::shared_ptr<const FunctionDef> function =
@@ -156,6 +128,7 @@ FunctionRoles::FunctionRoles(const MutableGraphView& graph) {
     if (function == nullptr) continue;
     role.compiled |= IsMarkedForXla(Attrs(function->attr()));
     of_others_.compiled |= role.compiled;
+    if (CalleesOf(*function, library).empty()) continue;
     const FunctionRole holder = role;  // `visit` may move the entry.
     for (const NodeDef& def : function->node_def()) visit(def, holder);
   }

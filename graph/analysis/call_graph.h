@@ -12,15 +12,8 @@
 
 namespace graft {
 
-// Calls `visit` with the name of each function that `def` calls or passes on,
-// in a fixed order. A function named by an attribute may be missing.
-void ForEachCallee(const NodeDef& def, const FunctionLibrary& library,
-                   absl::FunctionRef<void(const std::string&)> visit);
-
-// The same for all the nodes of a graph or a function, with repetitions.
+// ForEachCallee for all the nodes of a graph, with repetitions.
 std::vector<std::string> CalleesOf(const MutableGraphView& graph);
-std::vector<std::string> CalleesOf(const FunctionDef& function,
-                                   const FunctionLibrary& library);
 
 // A depth-first walk of the call graph. `enter` says whether a function is new;
 // `leave` gets it, with its callees, once they are done.

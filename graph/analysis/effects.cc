@@ -56,7 +56,7 @@ PrivateState PrivateStateOf(const NodeDef& def, const OpInfo& info) {
 
 Effect EffectAnalysis::OfCall(Node node) {
   Effect effect = node.traits().effect;
-  ForEachCallee(node.def(), library_, [&](const std::string& name) {
+  ForEachCallee(*node.operation()->def, library_, [&](const std::string& name) {
     effect = std::max(effect, Summarize(name).effect);
   });
   return effect;
@@ -69,7 +69,7 @@ FunctionSummary EffectAnalysis::OfFunction(const std::string& name) {
 FunctionSummary EffectAnalysis::OfCallees(Node node) {
   FunctionSummary summary = {.effect = Effect::kPure};
   if (!NamesFunctions(node)) return summary;
-  ForEachCallee(node.def(), library_, [&](const std::string& name) {
+  ForEachCallee(*node.operation()->def, library_, [&](const std::string& name) {
     Include(summary, Summarize(name));
   });
   return summary;

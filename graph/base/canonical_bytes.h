@@ -2,6 +2,7 @@
 #ifndef GRAFT_GRAPH_BASE_CANONICAL_BYTES_H_
 #define GRAFT_GRAPH_BASE_CANONICAL_BYTES_H_
 
+#include <limits>
 #include <string>
 
 #include "google/protobuf/io/coded_stream.h"
@@ -11,16 +12,18 @@
 namespace graft {
 
 // The wire form with maps in key order. Unlike protobuf's own comparison, it
-// tells -0 from 0.
+// tells -0 from 0. Empty if the message is past protobuf's limit on size.
 inline std::string CanonicalBytes(
     const google::protobuf::MessageLite& message) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream stream(&bytes);
-    google::protobuf::io::CodedOutputStream out(&stream);
-    out.SetSerializationDeterministic(true);
-    message.SerializeToCodedStream(&out);
-  }
+  const size_t size = message.ByteSizeLong();
+  if (size > std::numeric_limits<int>::max()) return "";
+  std::string bytes(size, '\0');
+  google::protobuf::io::ArrayOutputStream array(bytes.data(),
+                                                static_cast<int>(size));
+  google::protobuf::io::CodedOutputStream out(&array);
+  out.SetSerializationDeterministic(true);
+  message.SerializeWithCachedSizes(&out);
+  out.Trim();
   return bytes;
 }
 

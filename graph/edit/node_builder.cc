@@ -7,6 +7,12 @@
 #include "graph/ops/signature.h"
 
 namespace graft {
+namespace {
+
+constexpr const char* kOperandNotes[] = {
+    "_output_shapes", "_read_only_resource_inputs", "_num_original_outputs"};
+
+}  // namespace
 
 NodeBuilder::NodeBuilder(absl::string_view op, std::string name) {
   def_.set_name(std::move(name));
@@ -21,15 +27,22 @@ NodeBuilder NodeBuilder::Const(Tensor value, std::string name) {
 
 NodeBuilder NodeBuilder::Like(Node node, std::string name) {
   NodeBuilder builder;
-  NodeDef& def = builder.def_ = node.def();
+  NodeDef& def = builder.def_ = node.CopyDef();
   def.set_name(std::move(name));
-  def.clear_input();
   def.clear_experimental_type();
-  for (const char* note : {"_output_shapes", "_read_only_resource_inputs",
-                           "_num_original_outputs"}) {
-    def.mutable_attr()->erase(note);
-  }
+  for (const char* note : kOperandNotes) def.mutable_attr()->erase(note);
   return builder;
+}
+
+bool NodeBuilder::WouldRepeat(Node node, absl::Span<const Output> inputs) {
+  const Attrs attrs = node.attrs();
+  const auto has = [&](const char* name) {
+    return attrs.Find(name) != nullptr;
+  };
+  return std::ranges::equal(node.inputs(), inputs, {}, &Output::dtype,
+                            &Output::dtype) &&
+         !node.operation()->def->has_experimental_type() &&
+         !has(kColocationAttr) && std::ranges::none_of(kOperandNotes, has);
 }
 
 NodeBuilder& NodeBuilder::On(const std::string& device) {
@@ -38,8 +51,8 @@ NodeBuilder& NodeBuilder::On(const std::string& device) {
 }
 
 NodeBuilder& NodeBuilder::PlacedLike(const NodeDef& def) {
-  if (const AttrValue* groups = FindAttr(def.attr(), "_class")) {
-    (*def_.mutable_attr())["_class"] = *groups;
+  if (const AttrValue* groups = FindAttr(def.attr(), kColocationAttr)) {
+    (*def_.mutable_attr())[kColocationAttr] = *groups;
   }
   return On(def.device());
 }

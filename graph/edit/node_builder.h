@@ -28,6 +28,8 @@ class NodeBuilder {
   // The op, device and attributes of `node`, without its edges and without the
   // notes that describe its present operands.
   static NodeBuilder Like(Node node, std::string name = "");
+  // Whether Like(node).Inputs(inputs) would have just the operation of `node`.
+  static bool WouldRepeat(Node node, absl::Span<const Output> inputs);
 
   NodeBuilder& On(const std::string& device);
   // On the device of `def`, and colocated with what it is colocated with.

@@ -59,13 +59,13 @@ absl::StatusOr<std::string> FunctionBody::Spell(Output tensor) const {
 }
 
 absl::Status FunctionBody::ExportNode(Node node, NodeDef& def) const {
-  def = node.def();
+  def = *node.operation()->def;
+  MutableGraphView::Complete(node, view_.RepairedColocation(node), def);
   def.clear_input();
   for (const Output input : node.inputs()) {
     ASSIGN_OR_RETURN(*def.add_input(), Spell(input));
   }
   for (const Node source : node.controls()) def.add_input("^" + source.name());
-  view_.RepairColocation(node, def);
   return absl::OkStatus();
 }
 

@@ -31,9 +31,9 @@ class NameIndex {
     return found == nodes_.end() ? Node() : Node(*found);
   }
 
-  // `name` must be free, and the node's name for as long as it is listed.
-  void Insert(Node node, const HashedName& name) {
-    node.data_->name_hash = name.hash;
+  // The node's name must be free, and must not change while it is listed.
+  void Insert(Node node, uint32_t name_hash) {
+    node.data_->name_hash = name_hash;
     nodes_.insert(node.data_);
   }
   void Erase(Node node) { nodes_.erase(node.data_); }
@@ -50,7 +50,7 @@ class NameIndex {
       return a == b;
     }
     bool operator()(const NodeData* node, const HashedName& name) const {
-      return node->name_hash == name.hash && *node->name == name.text;
+      return node->name_hash == name.hash && node->name == name.text;
     }
   };
 

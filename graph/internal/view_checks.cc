@@ -14,23 +14,6 @@ namespace {
 constexpr int64_t kSparePorts = 1 << 21;
 constexpr int64_t kPortsPerNode = 8;
 
-// Attributes that start with an underscore are notes, except these: they
-// choose another kernel, or hand the node to another compiler.
-bool ChangesMeaning(absl::string_view attr) {
-  return attr == "_kernel" || attr == "_tpu_replicate" ||
-         attr == "_xla_outside_compilation" || attr == "_XlaSharding" ||
-         attr == "_replication_info" || attr == "_xla_compile_id" ||
-         attr == "_grappler_do_not_remove";
-}
-
-// A tf.data stage that lacks an attribute is accepted, as an opaque node: the
-// rest of its pipeline can still be rewritten, and the passes warn about it.
-bool MayLackAttrs(const OpDef& signature) {
-  return signature.output_arg_size() == 1 &&
-         signature.output_arg(0).type() == DT_VARIANT &&
-         absl::StrContains(signature.name(), "Dataset");
-}
-
 // The type that an operand must have; DT_INVALID if any will do. It looks at
 // the operand's own argument only, as the node may have very many.
 DataType ExpectedType(Use use) {
@@ -117,23 +100,10 @@ absl::Status MutableGraphView::CheckSource(Output source,
 }
 
 absl::Status MutableGraphView::CheckOperands(
-    const OpInfo& info, const Attrs& attrs,
-    absl::Span<const Output> inputs) const {
-  const bool opaque =
-      info.kind == OpInfo::Kind::kUnknown ||
-      (MayLackAttrs(info.signature) &&
-       std::ranges::any_of(info.signature.attr(), [&](const auto& a) {
-         return attrs.Find(a.name()) == nullptr;
-       }));
-  ASSIGN_OR_RETURN(const DTypes types,
-                   opaque ? DTypes(inputs.size(), DT_INVALID)
-                          : ArgTypes(info.signature.input_arg(), attrs));
-  if (types.size() != inputs.size()) {
-    return Invalid("it takes ", types.size(), " input(s), but has ",
-                   inputs.size());
-  }
+    const Operation& operation, absl::Span<const Output> inputs) const {
+  RETURN_IF_ERROR(operation.ExpectOperands(inputs.size()));
   for (size_t i = 0; i < inputs.size(); ++i) {
-    RETURN_IF_ERROR(CheckSource(inputs[i], types[i]));
+    RETURN_IF_ERROR(CheckSource(inputs[i], (*operation.operands)[i]));
   }
   return absl::OkStatus();
 }
@@ -144,57 +114,25 @@ absl::Status MutableGraphView::CheckRewiring(Use use, Output source) const {
   if (expected != source.dtype() || expected == DT_INVALID) {
     expected = ExpectedType(use);
   }
-  return InNode(CheckSource(source, expected), user.def());
+  return InNode(CheckSource(source, expected), user);
 }
 
-absl::Status MutableGraphView::FitSignature(const NodeDef& def,
-                                            Fit& fit) const {
-  if (def.op().empty()) return Invalid("it has no op");
-  fit.info = &library_->FindOp(def.op());
-  const OpDef& signature = fit.info->signature;
-  const AttrMap& values = def.attr();
-  fit.resolved.Reset(values, signature);
-  auto required = std::ranges::count(signature.attr(), false,
-                                     &OpDef::AttrDef::has_default_value);
-  for (const auto& [name, value] : values) {
-    fit.function_attrs |=
-        value.has_func() || (value.has_list() && value.list().func_size() > 0);
-    const int index = internal::AttrIndex(signature, name);
-    fit.resolved.Add(values, index, value);
-    if (index < 0) {
-      fit.foreign_attrs |= !name.starts_with('_') || ChangesMeaning(name);
-    } else if (const auto& attr = signature.attr(index);
-               !HasKind(value, attr)) {
-      return Invalid("attribute '", name, "' must be of kind ", attr.type());
-    } else if (!attr.has_default_value()) {
-      --required;
-    }
-  }
-  const Attrs attrs = fit.attrs();
-  for (int i = 0; required > 0 && i < signature.attr_size(); ++i) {
-    const std::string& name = signature.attr(i).name();
-    if (attrs.Find(name) != nullptr) continue;
-    if (!MayLackAttrs(signature)) {
-      return Invalid("attribute '", name, "' is missing");
-    }
-    fit.foreign_attrs = true;
-  }
-  ASSIGN_OR_RETURN(fit.outputs, ArgTypes(signature.output_arg(), attrs));
-  return CheckRoomFor(std::ssize(fit.outputs));
+absl::Status MutableGraphView::Fit(Operation& operation) const {
+  if (operation.def->op().empty()) return Invalid("it has no op");
+  RETURN_IF_ERROR(operation.Fit(library_->FindOp(operation.def->op())));
+  return CheckRoomFor(std::ssize(operation.outputs));
 }
 
-absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
-    Node node, const NodeDef& def, absl::Span<const Output> inputs) const {
-  Fit fit;
-  RETURN_IF_ERROR(InNode(FitSignature(def, fit), def));
-  RETURN_IF_ERROR(InNode(CheckOperands(*fit.info, fit.attrs(), inputs), def));
-  if (fit.info->kind == OpInfo::Kind::kUnknown) return fit;
-  const auto lost = [&](int port) {
-    return InNode(Invalid("output ", port,
-                          " is in use, so it must stay and keep its type"),
-                  def);
+absl::Status MutableGraphView::CheckUpdate(
+    Node node, const Operation& operation,
+    absl::Span<const Output> inputs) const {
+  RETURN_IF_ERROR(CheckOperands(operation, inputs));
+  if (operation.info->kind == OpInfo::Kind::kUnknown) return absl::OkStatus();
+  const auto lost = [](int port) {
+    return Invalid("output ", port,
+                   " is in use, so it must stay and keep its type");
   };
-  const DTypes& types = fit.outputs;
+  const DTypes& types = operation.outputs;
   for (int port = 0; port < node.num_outputs(); ++port) {
     const Output output = node.output(port);
     if (output.uses().empty()) continue;
@@ -208,7 +146,7 @@ absl::StatusOr<MutableGraphView::Fit> MutableGraphView::CheckUpdate(
       return lost(input.port());
     }
   }
-  return fit;
+  return absl::OkStatus();
 }
 
 absl::Status MutableGraphView::CheckInvariants() const {
@@ -219,16 +157,17 @@ absl::Status MutableGraphView::CheckInvariants() const {
   }
   for (const Node node : nodes()) {
     const NodeData& data = DataOf(node);
-    bool sound = data.name == &node.def().name() &&
-                 data.device == &node.def().device() &&
+    const NodeDef& def = *data.operation->def;
+    bool sound = &node.device() == &def.device() &&
+                 data.info == data.operation->info &&
                  FindNode(node.name()) == node;
-    RETURN_IF_ERROR(InNode(
-        CheckOperands(node.info(), node.attrs(), node.inputs()), node.def()));
-    const Attrs stored(node.def().attr(), &node.info().signature);
+    RETURN_IF_ERROR(
+        InNode(CheckOperands(*data.operation, node.inputs()), node));
+    const Attrs stored(def.attr(), &node.info().signature);
     const auto check_attr = [&](const std::string& name) {
       sound &= node.attrs().Find(name) == stored.Find(name);
     };
-    for (const auto& entry : node.def().attr()) check_attr(entry.first);
+    for (const auto& entry : def.attr()) check_attr(entry.first);
     for (const auto& attr : node.info().signature.attr())
       check_attr(attr.name());
     for (int i = 0; i < node.num_inputs(); ++i) {
@@ -253,8 +192,7 @@ absl::Status MutableGraphView::CheckInvariants() const {
       sound &= HasControl(user, node);
     num_controls += node.controls().size();
     if (!sound || num_uses != node.num_uses()) {
-      return InNode(absl::InternalError("its entries are inconsistent"),
-                    node.def());
+      return InNode(absl::InternalError("its entries are inconsistent"), node);
     }
   }
   if (num_controls != control_edges_.size()) {

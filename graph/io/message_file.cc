@@ -1,6 +1,5 @@
 #include "graph/io/message_file.h"
 
-#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -13,15 +12,11 @@
 #include "google/protobuf/io/zero_copy_stream_impl_lite.h"
 #include "google/protobuf/util/json_util.h"
 #include "graph/base/status_macros.h"
-#include "graph/constant.h"
 #include "graph/io/codec/binary_parser.h"
-#include "graph/io/codec/spliced_message.h"
 #include "graph/io/codec/text_parser.h"
 #include "graph/io/codec/text_printer.h"
 #include "graph/io/codec/wire.h"
 #include "graph/io/os/output_file.h"
-#include "graph/io/os/read_ahead.h"
-#include "proto/meta_graph.pb.h"
 
 namespace graft {
 namespace {
@@ -36,9 +31,9 @@ absl::Status CheckSize(int64_t bytes) {
 }
 
 absl::Status ParseBinary(const FileContents& file, Message& message,
-                         FileWeights* weights) {
+                         Deferred* deferred) {
   RETURN_IF_ERROR(CheckSize(file.bytes().size()));
-  if (MergeBinaryFile(file, message, weights)) return absl::OkStatus();
+  if (MergeBinaryFile(file, message, deferred)) return absl::OkStatus();
   return Invalid("not a valid ", message.GetDescriptor()->name(),
                  ": the file is truncated, damaged, nested more than ",
                  kMaxNesting, " deep, or of another kind");
@@ -78,48 +73,6 @@ absl::Status ParseJson(absl::string_view text, Message& message) {
                  " in JSON: ", std::string(status.message()).substr(0, 300));
 }
 
-bool DefersWeights(const Message& message) {
-  if (const auto* model = dynamic_cast<const SavedModel*>(&message)) {
-    return std::ranges::any_of(model->meta_graphs(), DefersWeights);
-  }
-  const auto* meta = dynamic_cast<const MetaGraphDef*>(&message);
-  const auto* graph =
-      meta ? &meta->graph_def() : dynamic_cast<const GraphDef*>(&message);
-  return graph != nullptr && HasDeferredWeights(*graph);
-}
-
-// The binary form of a message, with any deferred weights in their places.
-class WireForm {
- public:
-  explicit WireForm(const Message& message)
-      : message_(message), size_(message.ByteSizeLong()) {
-    if (size_ <= kMaxMessageBytes && DefersWeights(message)) {
-      size_ = spliced_.emplace(message).size();
-    }
-  }
-
-  const Message& message() const { return message_; }
-  int64_t size() const { return size_; }
-
-  absl::Status Write(OutputStream& stream) const {
-    CodedOutputStream out(&stream);
-    out.SetSerializationDeterministic(true);
-    out.EnableAliasing(true);  // Weights are written from where they are.
-    if (spliced_) {
-      return ReadAhead(
-          size_, [&](ByteSink sink) { return spliced_->Stream(sink); },
-          [&](absl::string_view bytes) { return Append(bytes, out); });
-    }
-    message_.SerializeWithCachedSizes(&out);
-    return absl::OkStatus();
-  }
-
- private:
-  const Message& message_;
-  int64_t size_;
-  std::optional<SplicedMessage> spliced_;
-};
-
 absl::Status Print(const WireForm& form, OutputStream& stream,
                    std::string* text_loss) {
   std::string wire;
@@ -129,7 +82,7 @@ absl::Status Print(const WireForm& form, OutputStream& stream,
     RETURN_IF_ERROR(form.Write(sink));
   }
   CodedOutputStream out(&stream);
-  std::string loss = PrintText(wire, *form.message().GetDescriptor(), out);
+  std::string loss = PrintText(wire, form.type(), out);
   if (text_loss != nullptr) {
     *text_loss = std::move(loss);
   } else if (!loss.empty()) {
@@ -142,7 +95,7 @@ absl::Status Print(const WireForm& form, OutputStream& stream,
 
 absl::Status ParseMessage(const FileContents& file, absl::string_view name,
                           absl::FunctionRef<Message&(ModelKind)> choose,
-                          FileWeights* weights) {
+                          Deferred* deferred) {
   const absl::StatusOr<std::optional<std::string>> unwrapped =
       Unwrap(file.bytes());
   RETURN_IF_ERROR(InContext(unwrapped.status(), name));
@@ -154,7 +107,7 @@ absl::Status ParseMessage(const FileContents& file, absl::string_view name,
   return InContext(
       *encoding == Encoding::kJson
           ? ParseJson(plain.bytes(), message)
-          : ParseBinary(plain, message, *unwrapped ? nullptr : weights),
+          : ParseBinary(plain, message, *unwrapped ? nullptr : deferred),
       name);
 }
 
@@ -184,13 +137,10 @@ absl::StatusOr<FileFormat> FormatOfName(absl::string_view path) {
   return FileFormat::kBinary;
 }
 
-int64_t BinarySize(const Message& message) { return WireForm(message).size(); }
-
-absl::Status WriteMessage(const Message& message, const std::string& path,
+absl::Status WriteMessage(const WireForm& form, const std::string& path,
                           const WriteOptions& options) {
   ASSIGN_OR_RETURN(const FileFormat format,
                    options.format ? *options.format : FormatOfName(path));
-  const WireForm form(message);
   RETURN_IF_ERROR(InContext(CheckSize(form.size()), path));
   const bool is_text = format == FileFormat::kText;
   const auto produce = [&](OutputStream& stream) {

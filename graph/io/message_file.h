@@ -8,33 +8,28 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 #include "google/protobuf/message.h"
+#include "graph/io/codec/wire_form.h"
 #include "graph/io/graph_file.h"
 #include "graph/io/os/file.h"
 #include "graph/io/sniff.h"
 
 namespace graft {
 
-class FileWeights;
+struct Deferred;
 
 // Parses `file` into the message that `choose` gives for its kind of content.
-// Errors start with `name`. If there are `weights` for the file, a binary
-// GraphDef's large constants are deferred to them.
+// Errors start with `name`. Only a binary GraphDef makes use of `deferred`.
 absl::Status ParseMessage(
     const FileContents& file, absl::string_view name,
     absl::FunctionRef<google::protobuf::Message&(ModelKind)> choose,
-    FileWeights* weights = nullptr);
+    Deferred* deferred = nullptr);
 
 // Reads a message of a known type, in any of the forms that ReadGraph takes.
 absl::Status ReadMessage(const std::string& path,
                          google::protobuf::Message& message);
 
-// The size of the binary form, with any deferred weights.
-int64_t BinarySize(const google::protobuf::Message& message);
-
-// As WriteGraph. The deferred weights of a GraphDef, a MetaGraphDef or a
-// SavedModel are streamed from their files.
-absl::Status WriteMessage(const google::protobuf::Message& message,
-                          const std::string& path,
+// As WriteGraph, for any message.
+absl::Status WriteMessage(const WireForm& form, const std::string& path,
                           const WriteOptions& options = {});
 
 }  // namespace graft

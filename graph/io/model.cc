@@ -6,7 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "graph/base/status_macros.h"
-#include "graph/io/codec/file_weights.h"
+#include "graph/io/codec/binary_parser.h"
 #include "graph/io/message_file.h"
 #include "graph/io/os/file.h"
 
@@ -23,7 +23,12 @@ Model ModelOf(ModelKind kind, MetaGraphDef meta) {
 }
 
 // Almost any bytes that are a protobuf at all parse as a GraphDef.
-bool IsPlausible(const GraphDef& graph) {
+bool IsPlausible(const Model& model) {
+  if (!model.packed_nodes.empty()) {
+    const PackedNode& first = model.packed_nodes[0];
+    return !first.def->op().empty() || !first.name.empty();
+  }
+  const GraphDef& graph = model.graph;
   if (graph.node().empty()) return graph.has_library() || graph.has_versions();
   return !graph.node(0).op().empty() || !graph.node(0).name().empty();
 }
@@ -31,7 +36,7 @@ bool IsPlausible(const GraphDef& graph) {
 absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
                                                absl::string_view name,
                                                bool defer_weights) {
-  FileWeights weights(file, name);
+  Deferred deferred = {FileWeights(file, name)};
   ModelKind kind = ModelKind::kGraph;
   SavedModel saved;
   RETURN_IF_ERROR(ParseMessage(
@@ -43,15 +48,17 @@ absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
         if (kind == ModelKind::kMetaGraph) return meta;
         return *meta.mutable_graph_def();
       },
-      defer_weights ? &weights : nullptr));
+      // The weights of a pipe cannot stay there, and would be copied once more.
+      defer_weights&& file.is_mapped() ? &deferred : nullptr));
   std::vector<Model> models;
   for (MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
     models.push_back(ModelOf(kind, std::move(meta)));
     models.back().name = std::string(name);
-    models.back().weights = weights.store();
+    models.back().weights = deferred.weights.store();
+    models.back().packed_nodes = std::exchange(deferred.nodes, {});
     models.back().file_bytes = std::ssize(file.bytes());
   }
-  if (models.empty() || !IsPlausible(models[0].graph)) {
+  if (models.empty() || !IsPlausible(models[0])) {
     return Invalid(name,
                    ": the file holds no TensorFlow graph; expected a GraphDef, "
                    "a MetaGraphDef or a SavedModel");
@@ -130,6 +137,13 @@ absl::StatusOr<std::vector<Model>> ReadAll(const std::string& path,
 }
 
 }  // namespace
+
+void ForEachNode(
+    const Model& model,
+    absl::FunctionRef<void(const std::string&, const NodeDef&)> visit) {
+  for (const NodeDef& def : model.graph.node()) visit(def.name(), def);
+  for (const PackedNode& node : model.packed_nodes) visit(node.name, *node.def);
+}
 
 std::vector<std::string> PartsOfSavedModel(const std::string& folder) {
   std::vector<std::string> parts;

@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "graph/internal/packed_nodes.h"
 #include "graph/io/sniff.h"
 #include "graph/tensor.h"
 #include "proto/graph.pb.h"
@@ -59,7 +61,16 @@ struct Model {
   std::vector<std::string> other_graphs;
   // Whether it was optimized to be written as ModelFormat::kTfJs.
   bool is_for_tfjs = false;
+
+  // Holds the nodes in place of `graph`, after ReadOptions::defer_weights.
+  PackedNodes packed_nodes;
 };
+
+// Calls `visit` on each node of the main graph, packed or not. The def's own
+// name does not count.
+void ForEachNode(
+    const Model& model,
+    absl::FunctionRef<void(const std::string& name, const NodeDef& def)> visit);
 
 // The files and folders that a SavedModel in `folder` may consist of.
 std::vector<std::string> PartsOfSavedModel(const std::string& folder);
@@ -70,8 +81,9 @@ struct ReadOptions {
   std::vector<std::string> tags;
   // By default, a SavedModel's own.
   std::string checkpoint;
-  // Leaves the large constants of a binary GraphDef in its file, which saves
-  // time and memory. Only OptimizeModel and WriteModel can read such a graph.
+  // Leaves the large constants of a binary GraphDef in its file, and packs its
+  // nodes, which saves time and memory. Only OptimizeModel and WriteModel can
+  // read such a graph.
   bool defer_weights = false;
 };
 

@@ -39,15 +39,15 @@ absl::Status CheckGraphOutput(const Model& input, const std::string& path) {
   return CheckFileWritable(path);
 }
 
-absl::StatusOr<Written> WriteGraphFile(const GraphDef& graph,
+absl::StatusOr<Written> WriteGraphFile(const Model& model,
                                        const std::string& path,
                                        std::optional<FileFormat> encoding) {
+  const WireForm form(model.graph, model.packed_nodes);
   std::string loss;
-  RETURN_IF_ERROR(WriteGraph(graph, path, {encoding, &loss}));
+  RETURN_IF_ERROR(WriteMessage(form, path, {encoding, &loss}));
   std::error_code is_stream;
   const uintmax_t size = fs::file_size(path, is_stream);
-  Written written = {is_stream ? BinarySize(graph)
-                               : static_cast<int64_t>(size)};
+  Written written = {is_stream ? form.size() : static_cast<int64_t>(size)};
   if (!loss.empty()) {
     written.warnings.push_back(absl::StrCat(
         "text cannot hold ", loss,
@@ -99,7 +99,7 @@ absl::StatusOr<Written> WriteModel(const Model& model, const std::string& path,
                      "the option `format` when optimizing");
     }
     RETURN_IF_ERROR(CheckOutput(model, path, ModelFormat::kGraphDef));
-    return WriteGraphFile(model.graph, path, encoding);
+    return WriteGraphFile(model, path, encoding);
   }
   if (path == kStandardStream || encoding) {
     return Invalid("cannot write ", path,

@@ -102,8 +102,8 @@ void FunctionWriter::CopyNodes(
         def.add_input("^" + Producer(Translate(source)));
       }
     }
-    if (def.attr().contains("_class")) {
-      auto& groups = *(*def.mutable_attr())["_class"].mutable_list();
+    if (def.attr().contains(kColocationAttr)) {
+      auto& groups = *(*def.mutable_attr())[kColocationAttr].mutable_list();
       for (std::string& group : *groups.mutable_s()) {
         const std::string name(absl::StripPrefix(group, "loc:@"));
         group = "loc:@" + Producer(Translate(name));

@@ -91,6 +91,7 @@ bool SameGradient(Node a, Node b) {
 }  // namespace
 
 bool SameAttrs(Node a, Node b) {
+  if (a.operation() == b.operation()) return true;
   return std::ranges::all_of(
       a.info().signature.attr(), [&](const OpDef::AttrDef& attr) {
         return SameAttr(a.attrs()[attr.name()], b.attrs()[attr.name()]);

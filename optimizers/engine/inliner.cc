@@ -119,8 +119,7 @@ class Inliner {
         controls.push_back(copies_[source.id()].node());
       }
       if (inputs.empty() && controls.empty()) controls = gate_;
-      ASSIGN_OR_RETURN(const Node copy,
-                       graph_.AddNode(Relocated(node), inputs, controls));
+      ASSIGN_OR_RETURN(const Node copy, AddCopy(node, inputs, controls));
       copies_[node.id()] = copy;
       if (IsMerge(node)) merges.push_back(node);
       context_.buffers().Add(copy);
@@ -161,15 +160,22 @@ class Inliner {
     return absl::OkStatus();
   }
 
-  NodeDef Relocated(Node node) const {
-    NodeDef def = node.def();
-    def.set_name(graph_.UniqueName(prefix_ + node.name()));
-    if (def.device().empty() && !call_.device().empty()) {
-      def.set_device(call_.device());
+  absl::StatusOr<Node> AddCopy(Node node, const Outputs& inputs,
+                               const Nodes& controls) {
+    std::string name = prefix_ + node.name();
+    if (graph_.FindNode(name)) name = graph_.UniqueName(name);
+    const bool is_placed = node.device().empty() && !call_.device().empty();
+    if (!is_placed && !IsEnter(node) && !node.attrs().Find(kColocationAttr)) {
+      return graph_.AddNode(std::move(name), node.operation(), inputs,
+                            controls);
     }
-    def.mutable_attr()->erase("_class");  // It names nodes of the function.
+    NodeDef def = node.CopyDef();
+    def.set_name(std::move(name));
+    if (is_placed) def.set_device(call_.device());
+    // It names nodes of the function.
+    def.mutable_attr()->erase(kColocationAttr);
     if (IsEnter(node)) PrefixFrameName(def, prefix_);
-    return def;
+    return graph_.AddNode(std::move(def), inputs, controls);
   }
 
   absl::Status ReplaceCall() {

@@ -51,7 +51,7 @@ constexpr int kNewestAddition = 38;
 constexpr int kAssumedProducer = 21;
 
 bool HasAttr(Node node, absl::string_view name) {
-  return node && FindAttr(node.def().attr(), name) != nullptr;
+  return node && FindAttr(node.operation()->def->attr(), name) != nullptr;
 }
 
 // A node on constants is about to be folded, so its form does not matter.

@@ -22,7 +22,8 @@ FunctionSummary StateOf(const PassContext& context, const FunctionBody& body) {
   FunctionSummary most;
   for (const Node node : body.view().nodes()) {
     FunctionSummary state = RunOf(context).effects().OfCallees(node);
-    const PrivateState own = PrivateStateOf(node.def(), node.info());
+    const PrivateState own =
+        PrivateStateOf(*node.operation()->def, node.info());
     if (own > state.private_state) {
       state = {.private_state = own, .state_holder = node.name()};
     }

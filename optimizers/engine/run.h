@@ -16,6 +16,7 @@
 #include "graph/analysis/effects.h"
 #include "optimizers/engine/customs.h"
 #include "optimizers/engine/legality.h"
+#include "optimizers/engine/recent_constants.h"
 #include "optimizers/options.h"
 #include "optimizers/report.h"
 
@@ -67,6 +68,7 @@ class Run {
   const Survey& survey();
   void ForgetSurvey() { survey_.reset(); }
   Budgets& budgets() { return budgets_; }
+  RecentConstants& recent_constants() { return recent_constants_; }
 
   // Takes a copy of `function` out of the budgets, if they allow it.
   bool ChargeForCopy(const FunctionDef& function);
@@ -128,6 +130,7 @@ class Run {
   std::optional<Survey> survey_;
   absl::flat_hash_set<std::string> skipped_;
   Budgets budgets_;
+  RecentConstants recent_constants_;
   Report report_;
   PassId pass_ = 0;
   absl::flat_hash_map<std::string, size_t> rule_index_;

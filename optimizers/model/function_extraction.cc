@@ -119,7 +119,7 @@ class Extractor {
       }
       NodeDef& def = *function_.add_node_def() = node.def();
       def.clear_input();
-      def.mutable_attr()->erase("_class");  // It may name nodes outside.
+      def.mutable_attr()->erase(kColocationAttr);  // It may name nodes outside.
       for (const Output input : node.inputs()) {
         ASSIGN_OR_RETURN(*def.add_input(), Spell(input));
       }

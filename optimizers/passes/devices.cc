@@ -8,10 +8,10 @@ namespace graft {
 absl::Status ClearDevices(PassContext& context) {
   MutableGraphView& graph = context.graph();
   for (const Node node : graph.nodes()) {
-    if (node.device().empty() && !node.attrs().Find("_class")) continue;
+    if (node.device().empty() && !node.attrs().Find(kColocationAttr)) continue;
     if (!context.Allow("clear_devices", node)) break;
     RETURN_IF_ERROR(graph.SetDevice(node, ""));
-    RETURN_IF_ERROR(graph.RemoveAttr(node, "_class"));
+    RETURN_IF_ERROR(graph.RemoveAttr(node, kColocationAttr));
   }
   return absl::OkStatus();
 }

@@ -16,7 +16,8 @@ Report::Size Measure(const PassContext& main) {
     ++ops[&info];
     if (detailed) size.parameter_bytes += StoredBytes(def);
   };
-  for (const Node node : graph.nodes()) count(node.info(), node.def());
+  for (const Node node : graph.nodes())
+    count(node.info(), *node.operation()->def);
   for (const auto& function : graph.library().functions()) {
     for (const NodeDef& def : function->node_def()) {
       count(graph.library().FindOp(def.op()), def);

@@ -136,7 +136,8 @@ absl::StatusOr<Node> TripCopier::Copy(Node node) {
     if (!is_constant) controls.push_back(CopyOf(source).node());
   }
   NodeBuilder builder = NodeBuilder::Like(node, NameFor(node));
-  builder.def().mutable_attr()->erase("_class");  // It names the originals.
+  builder.def().mutable_attr()->erase(
+      kColocationAttr);  // It names the originals.
   ASSIGN_OR_RETURN(
       const Node copy,
       builder.On(DeviceFor(node)).Inputs(inputs).After(controls).AddTo(graph_));

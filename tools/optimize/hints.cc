@@ -1,6 +1,7 @@
 #include "tools/optimize/hints.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -13,13 +14,13 @@ namespace {
 
 // A bool input with a default is how first-generation graphs choose between
 // training and inference. Without a default, the name has to suggest it.
-bool LooksLikeTrainingSwitch(const NodeDef& def) {
+bool LooksLikeTrainingSwitch(const std::string& name, const NodeDef& def) {
   const bool has_default = def.op() == "PlaceholderWithDefault";
   if (!has_default && def.op() != "Placeholder") return false;
   const Attrs attrs(def.attr());
   return attrs.Get<DataType>("dtype") == DT_BOOL &&
          attrs["shape"].shape().dim().empty() &&
-         (has_default || def.name().find("train") != std::string::npos);
+         (has_default || name.find("train") != std::string::npos);
 }
 
 // A session on one machine has only the job "localhost".
@@ -28,11 +29,24 @@ bool NamesCluster(const NodeDef& def) {
          !absl::StrContains(def.device(), "/job:localhost");
 }
 
-const NodeDef* FindClusterNode(const GraphDef& graph) {
-  for (const NodeDef& def : graph.node()) {
-    if (NamesCluster(def)) return &def;
-  }
-  for (const FunctionDef& function : graph.library().function()) {
+// The name of the first node of the main graph of which `holds` is true.
+template <typename Predicate>
+std::optional<std::string> FindNode(const Model& model,
+                                    const Predicate& holds) {
+  std::optional<std::string> found;
+  ForEachNode(model, [&](const std::string& name, const NodeDef& def) {
+    if (!found && holds(name, def)) found = EscapeNewlines(name);
+  });
+  return found;
+}
+
+const NodeDef* FindClusterNode(const Model& model) {
+  const NodeDef* found = nullptr;
+  ForEachNode(model, [&](const std::string&, const NodeDef& def) {
+    if (found == nullptr && NamesCluster(def)) found = &def;
+  });
+  if (found != nullptr) return found;
+  for (const FunctionDef& function : model.graph.library().function()) {
     for (const NodeDef& def : function.node_def()) {
       if (NamesCluster(def)) return &def;
     }
@@ -42,11 +56,11 @@ const NodeDef* FindClusterNode(const GraphDef& graph) {
 
 }  // namespace
 
-std::vector<std::string> Hints(const GraphDef& graph, const Report& report,
+std::vector<std::string> Hints(const Model& model, const Report& report,
                                const OptimizeOptions& options) {
   std::vector<std::string> hints;
   if (options.passes == std::vector<std::string>{"none"}) return hints;
-  if (const NodeDef* placed = FindClusterNode(graph)) {
+  if (const NodeDef* placed = FindClusterNode(model)) {
     hints.push_back(absl::StrCat(
         "the graph names devices of a cluster, such as '",
         EscapeNewlines(placed->device()),
@@ -56,22 +70,19 @@ std::vector<std::string> Hints(const GraphDef& graph, const Report& report,
   const auto has_op = [&](const char* op) {
     return report.after.ops.contains(op);
   };
-  const auto reader = std::ranges::find_if(
-      graph.node(),
-      [](const NodeDef& def) { return ReadsInputPipeline(def.op()); });
-  if (reader != graph.node().end()) {
+  const auto reads = [](const std::string&, const NodeDef& def) {
+    return ReadsInputPipeline(def.op());
+  };
+  if (const auto reader = FindNode(model, reads)) {
     hints.push_back(absl::StrCat(
         "the graph reads its own input pipeline. To feed it yourself, use "
         "--inputs=",
-        EscapeNewlines(reader->name()), "."));
+        *reader, "."));
   }
   if (has_op("Switch") || has_op("If") || has_op("StatelessIf")) {
-    const auto input =
-        std::ranges::find_if(graph.node(), LooksLikeTrainingSwitch);
-    if (input != graph.node().end()) {
-      const std::string name = EscapeNewlines(input->name());
+    if (const auto name = FindNode(model, LooksLikeTrainingSwitch)) {
       hints.push_back(absl::StrCat(
-          "if '", name, "' never changes, --constant=", name,
+          "if '", *name, "' never changes, --constant=", *name,
           "=false (or true) removes the branches that it rules out."));
     }
   }

@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "graph/io/model.h"
 #include "optimizers/options.h"
 #include "optimizers/report.h"
-#include "proto/graph.pb.h"
 
 namespace graft {
 
-// Sentences about `graph`, which Optimize gave along with `report`.
-std::vector<std::string> Hints(const GraphDef& graph, const Report& report,
+// Sentences about `model`, which OptimizeModel gave along with `report`.
+std::vector<std::string> Hints(const Model& model, const Report& report,
                                const OptimizeOptions& options);
 
 }  // namespace graft

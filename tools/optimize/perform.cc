@@ -9,6 +9,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "graph/base/status_macros.h"
+#include "graph/io/codec/wire_form.h"
 #include "graph/io/graph_file.h"
 #include "graph/io/os/output_file.h"
 #include "graph/io/output_check.h"
@@ -57,7 +58,9 @@ class Performer {
       RewriteReports(result->report);
       Summarize(*result, bytes);
     } else if (request_.explain.empty()) {
-      Summarize(*result, result->model.graph.ByteSizeLong());
+      const Model& unwritten = result->model;
+      Summarize(*result,
+                WireForm(unwritten.graph, unwritten.packed_nodes).size());
     }
     return result;
   }
@@ -146,7 +149,7 @@ class Performer {
     const ModelReport& report = result.report;
     listener_.say(SizeTable(report, report.input_bytes, bytes));
     for (const std::string& hint :
-         Hints(result.model.graph, report, options_.graph)) {
+         Hints(result.model, report, options_.graph)) {
       listener_.say("Hint: " + hint);
     }
   }

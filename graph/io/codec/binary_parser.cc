@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <iterator>
 #include <mutex>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "graph/io/codec/decoder.h"
 #include "graph/io/codec/file_window.h"
+#include "graph/io/codec/node_packer.h"
 #include "graph/io/codec/wire.h"
 #include "graph/io/os/cores.h"
 #include "proto/graph.pb.h"
@@ -22,8 +25,8 @@ namespace {
 using google::protobuf::MessageLite;
 
 // With less to do, a thread takes longer to start than it saves.
-constexpr size_t kBytesPerThread = 512 << 10;
-constexpr size_t kPieceBytes = 128 << 10;
+constexpr size_t kBytesPerThread = 256 << 10;
+constexpr size_t kPieceBytes = 64 << 10;
 
 // In both messages, the list is the first field.
 constexpr int kListField = 1;
@@ -40,6 +43,14 @@ void MoveAll(google::protobuf::RepeatedPtrField<Entry>& from,
   for (Entry* entry : entries) to.AddAllocated(entry);
 }
 
+// Packs the nodes that were left to protobuf, which come after the others.
+void PackRest(GraphDef& graph, PackedNodes& nodes) {
+  for (NodeDef& def : *graph.mutable_node())
+    nodes.push_back(Pack(std::move(def)));
+  graph.clear_node();
+}
+void PackRest(FunctionDefLibrary&, PackedNodes&) {}
+
 bool IsMessage(const std::optional<WireField>& field, int number) {
   return field && field->number == number && field->type == WireType::kBytes;
 }
@@ -47,17 +58,26 @@ bool IsMessage(const std::optional<WireField>& field, int number) {
 template <typename Message>
 class ListParser {
  public:
+  // `nodes` is null, except for a GraphDef whose nodes are to be packed.
   ListParser(const FileContents& file, absl::string_view bytes,
-             FileWeights* weights)
-      : file_(file), weights_(weights), window_(file), rest_(bytes) {}
+             FileWeights* weights, PackedNodes* nodes = nullptr)
+      : file_(file),
+        weights_(weights),
+        nodes_(nodes),
+        window_(file),
+        rest_(bytes) {}
 
   bool MergeInto(Message& message) {
     const size_t wanted = rest_.size() / kBytesPerThread;
-    if (wanted < 2) return MergePart(file_, rest_, message, kDepth, weights_);
-
+    if (wanted < 2) {
+      NodePacker packer;
+      return MergePart(file_, rest_, message, kDepth, Apart(packer, nodes_));
+    }
     ShareWork(wanted, [this] { Work(); });
     if (failed_) return false;
-    for (Message& piece : pieces_) MoveAll(ListOf(piece), ListOf(message));
+    if (nodes_ != nullptr) JoinPackedNodes();
+    for (Piece& piece : pieces_)
+      MoveAll(ListOf(piece.message), ListOf(message));
     return std::ranges::all_of(others_, [&](absl::string_view field) {
       return MergeOther(field, message);
     });
@@ -67,14 +87,38 @@ class ListParser {
   static constexpr bool kIsGraph = std::is_same_v<Message, GraphDef>;
   static constexpr int kDepth = kIsGraph ? 0 : 1;
 
+  struct Piece {
+    Message message;
+    PackedNodes nodes;
+  };
+
+  KeptApart Apart(NodePacker& packer, PackedNodes* nodes) const {
+    return {weights_, nodes_ != nullptr ? &packer : nullptr, nodes};
+  }
+
   void Work() {
-    for (absl::string_view bytes; Message* piece = Take(bytes);) {
-      if (!MergePart(file_, bytes, *piece, kDepth, weights_)) failed_ = true;
+    NodePacker packer;
+    for (absl::string_view bytes; Piece* piece = Take(bytes);) {
+      if (!MergePart(file_, bytes, piece->message, kDepth,
+                     Apart(packer, &piece->nodes))) {
+        failed_ = true;
+      }
+      if (nodes_ != nullptr) PackRest(piece->message, piece->nodes);
     }
   }
 
-  // Cuts off the next run of entries, and returns a message for them.
-  Message* Take(absl::string_view& bytes) {
+  void JoinPackedNodes() {
+    size_t count = 0;
+    for (const Piece& piece : pieces_) count += piece.nodes.size();
+    nodes_->reserve(count);
+    for (Piece& piece : pieces_) {
+      std::ranges::move(piece.nodes, std::back_inserter(*nodes_));
+      PackedNodes().swap(piece.nodes);
+    }
+  }
+
+  // Cuts off the next run of entries, and returns a place for them.
+  Piece* Take(absl::string_view& bytes) {
     const std::lock_guard lock(mutex_);
     while (!rest_.empty() && !failed_) {
       const absl::string_view start = rest_;
@@ -104,27 +148,34 @@ class ListParser {
             .MergeInto(*message.mutable_library());
       }
     }
-    return MergePart(file_, bytes, message, kDepth, weights_);
+    return MergePart(file_, bytes, message, kDepth, {weights_});
   }
 
   const FileContents& file_;
   FileWeights* const weights_;
+  PackedNodes* const nodes_;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;  // Guards the members below.
   FileWindow window_;
   absl::string_view rest_;
-  std::deque<Message> pieces_;
+  std::deque<Piece> pieces_;
   std::vector<absl::string_view> others_;  // One field each.
 };
 
 }  // namespace
 
 bool MergeBinaryFile(const FileContents& file, MessageLite& message,
-                     FileWeights* weights) {
-  if (auto* graph = dynamic_cast<GraphDef*>(&message)) {
-    return ListParser<GraphDef>(file, file.bytes(), weights).MergeInto(*graph);
+                     Deferred* deferred) {
+  auto* const graph = dynamic_cast<GraphDef*>(&message);
+  if (graph == nullptr) return MergePart(file, file.bytes(), message, 0);
+  if (deferred == nullptr) {
+    return ListParser<GraphDef>(file, file.bytes(), nullptr).MergeInto(*graph);
   }
-  return MergePart(file, file.bytes(), message, 0, nullptr);
+  const bool ok = ListParser<GraphDef>(file, file.bytes(), &deferred->weights,
+                                       &deferred->nodes)
+                      .MergeInto(*graph);
+  PackRest(*graph, deferred->nodes);
+  return ok;
 }
 
 }  // namespace graft

@@ -15,6 +15,7 @@
 #include "graph/base/unknown_fields.h"
 #include "graph/io/codec/file_weights.h"
 #include "graph/io/codec/file_window.h"
+#include "graph/io/codec/node_packer.h"
 #include "graph/io/codec/wire.h"
 #include "proto/meta_graph.pb.h"
 
@@ -61,28 +62,14 @@ bool StreamPart(const FileContents& file, absl::string_view part,
   return MergeBinary(in, message, depth) && source.done();
 }
 
-bool IsAscii(absl::string_view text) {
-  uint64_t bits = 0;
-  if (text.size() < sizeof(bits)) {
-    for (const char c : text) bits |= static_cast<uint8_t>(c);
-  } else {
-    std::memcpy(&bits, text.end() - sizeof(bits), sizeof(bits));
-    for (uint64_t word; text.size() > sizeof(word); bits |= word) {
-      std::memcpy(&word, text.data(), sizeof(word));
-      text.remove_prefix(sizeof(word));
-    }
-  }
-  return (bits & 0x8080808080808080) == 0;
-}
-
 // The tags of fields whose numbers are below 16.
 constexpr int Number(int field) { return field << 3; }
 constexpr int Bytes(int field) { return field << 3 | 2; }
 
 class Decoder {
  public:
-  Decoder(const FileContents& file, int depth, FileWeights* weights)
-      : file_(file), window_(file), weights_(weights), depth_(depth - 1) {}
+  Decoder(const FileContents& file, int depth, const KeptApart& apart)
+      : file_(file), window_(file), apart_(apart), depth_(depth - 1) {}
 
   // False once anything was damaged.
   bool ok() const { return ok_; }
@@ -192,7 +179,9 @@ class Decoder {
   bool Take(const Field& field, GraphDef& graph) {
     switch (field.tag) {
       case Bytes(GraphDef::kNodeFieldNumber):
-        return MergeNode(field.bytes(), *graph.add_node());
+        return apart_.packer != nullptr
+                   ? PackNode(field.bytes())
+                   : MergeNode(field.bytes(), *graph.add_node());
       case Bytes(GraphDef::kLibraryFieldNumber):
         return Merge(field.bytes(), *graph.mutable_library());
       default:
@@ -214,6 +203,20 @@ class Decoder {
       default:
         return false;
     }
+  }
+
+  bool PackNode(absl::string_view bytes) {
+    bytes = window_.Near(bytes);
+    const auto decode = [this](absl::string_view fields, NodeDef& def) {
+      Merge(fields, def);
+    };
+    if (window_.IsInFile(bytes) ||
+        !apart_.packer->Pack(bytes, decode, *apart_.nodes)) {
+      NodeDef def;
+      MergeNode(bytes, def);
+      apart_.nodes->push_back(Pack(std::move(def)));
+    }
+    return true;
   }
 
   // Only a Const may refer to a weight, and a later field can change the op.
@@ -264,7 +267,7 @@ class Decoder {
     const auto [slot, added] =
         node.mutable_attr()->try_emplace(std::string(*name));
     if (!added) slot->second.Clear();  // The last entry counts.
-    if (weights_ != nullptr && window_.IsInFile(value.bytes()) &&
+    if (apart_.weights != nullptr && window_.IsInFile(value.bytes()) &&
         slot->first == "value" && node.op() == "Const") {
       end_of_value_ = value.bytes().end();
     }
@@ -320,7 +323,7 @@ class Decoder {
       case Bytes(TensorProto::kTensorContentFieldNumber):
         // Nothing may follow that could change the tensor.
         if (field.bytes().end() == end_of_value_ && !HasUnknownFields(tensor) &&
-            weights_->Defer(field.bytes(), tensor)) {
+            apart_.weights->Defer(field.bytes(), tensor)) {
           has_deferred_ = true;
         } else {
           tensor.set_tensor_content(CopyOf(field.bytes()));
@@ -346,7 +349,7 @@ class Decoder {
 
   const FileContents& file_;
   FileWindow window_;
-  FileWeights* const weights_;
+  const KeptApart apart_;
   // Set while the value of a Const is merged that could stay in the file.
   const char* end_of_value_ = nullptr;
   bool has_deferred_ = false;  // In this node.
@@ -357,8 +360,8 @@ class Decoder {
 }  // namespace
 
 bool MergePart(const FileContents& file, absl::string_view part,
-               MessageLite& message, int depth, FileWeights* weights) {
-  Decoder decoder(file, depth, weights);
+               MessageLite& message, int depth, const KeptApart& apart) {
+  Decoder decoder(file, depth, apart);
   if (auto* graph = dynamic_cast<GraphDef*>(&message)) {
     decoder.Merge(part, *graph);
   } else if (auto* library = dynamic_cast<FunctionDefLibrary*>(&message)) {

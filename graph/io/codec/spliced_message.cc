@@ -1,34 +1,60 @@
 #include "graph/io/codec/spliced_message.h"
 
 #include <optional>
+#include <utility>
 
-#include "graph/base/canonical_bytes.h"
 #include "graph/base/status_macros.h"
 #include "graph/internal/weight_reference.h"
 #include "graph/io/codec/wire.h"
+#include "proto/meta_graph.pb.h"
 
 namespace graft {
+namespace {
 
-SplicedMessage::SplicedMessage(const google::protobuf::Message& message)
-    : wire_(CanonicalBytes(message)),
-      size_(Plan(wire_, *message.GetDescriptor())) {}
+using Type = SplicedMessage::Type;
 
-// Recurses as deeply as the message nests.
-int64_t SplicedMessage::Plan(absl::string_view message,
-                             const google::protobuf::Descriptor& type) {
+// The type of a field that may lead to a constant's value.
+std::optional<Type> TypeOfField(Type outer, int number) {
+  using enum Type;
+  constexpr struct {
+    Type outer;
+    int number;
+    Type inner;
+  } kFields[] = {
+      {kNode, NodeDef::kAttrFieldNumber, kAttrEntry},
+      {kAttrEntry, 2, kAttrValue},
+      {kAttrValue, AttrValue::kTensorFieldNumber, kTensor},
+      {kGraph, GraphDef::kNodeFieldNumber, kNode},
+      {kGraph, GraphDef::kLibraryFieldNumber, kLibrary},
+      {kLibrary, FunctionDefLibrary::kFunctionFieldNumber, kFunction},
+      {kFunction, FunctionDef::kNodeDefFieldNumber, kNode},
+      {kMetaGraph, MetaGraphDef::kGraphDefFieldNumber, kGraph},
+      {kSavedModel, SavedModel::kMetaGraphsFieldNumber, kMetaGraph},
+  };
+  for (const auto& field : kFields) {
+    if (field.outer == outer && field.number == number) return field.inner;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+SplicedMessage::SplicedMessage(std::string wire, Type type)
+    : wire_(std::move(wire)), size_(Plan(wire_, type)) {}
+
+int64_t SplicedMessage::Plan(absl::string_view message, Type type) {
   int64_t size = std::ssize(message);
   for (absl::string_view start = message;
        const std::optional<WireField> field = ConsumeField(message);
        start = message) {
-    const auto* declared = type.FindFieldByNumber(field->number);
-    if (field->type != WireType::kBytes || declared == nullptr ||
-        declared->message_type() == nullptr) {
-      continue;
-    }
+    // A message that is no longer than a reference holds none.
+    if (field->bytes.size() <= sizeof(WeightSource*)) continue;
+    const std::optional<Type> inner_type = TypeOfField(type, field->number);
+    if (!inner_type) continue;
     ConsumeVarint(start);  // The tag stays, and the length may not.
     const size_t index = splices_.size();
     splices_.push_back({start.substr(0, field->bytes.data() - start.data())});
-    const int64_t inner = Plan(field->bytes, *declared->message_type());
+    const int64_t inner = Plan(field->bytes, *inner_type);
     if (splices_.size() == index + 1) {
       splices_.pop_back();
       continue;
@@ -39,12 +65,11 @@ int64_t SplicedMessage::Plan(absl::string_view message,
             std::ssize(length.replaced);
   }
   // A reference is not a valid field, so the loop has stopped before it.
-  if (const WeightSource* weight = internal::ReferredSource(message)) {
+  if (const WeightSource* weight =
+          type == Type::kTensor ? internal::ReferredSource(message) : nullptr) {
     std::string head;
-    AppendVarint(TensorProto::kTensorContentFieldNumber << 3 |
-                     static_cast<int>(WireType::kBytes),
-                 head);
-    AppendVarint(weight->size(), head);
+    AppendFieldHead(TensorProto::kTensorContentFieldNumber, weight->size(),
+                    head);
     size += std::ssize(head) + weight->size() - std::ssize(message);
     splices_.push_back({message, head, weight});
   }

@@ -9,19 +9,33 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "google/protobuf/message.h"
 #include "graph/internal/weight_store.h"
 #include "graph/io/os/file.h"
 
 namespace graft {
 
-// Serializes the message with its references, and notes what has to change:
-// each reference becomes a `tensor_content`, and each message around one
-// becomes longer. The bytes are those of the message with its weights loaded.
+// Takes the wire form of a message with references to weights, and notes what
+// has to change: each reference becomes a `tensor_content`, and each message
+// around one becomes longer. The bytes are those of the message with its
+// weights loaded.
 class SplicedMessage {
  public:
-  // `message` must be within protobuf's limit on size.
-  explicit SplicedMessage(const google::protobuf::Message& message);
+  // The messages on the way to a constant's value.
+  enum class Type : uint8_t {
+    kSavedModel,
+    kMetaGraph,
+    kGraph,
+    kLibrary,
+    kFunction,
+    kNode,
+    kAttrEntry,
+    kAttrValue,
+    kTensor,
+  };
+
+  SplicedMessage(std::string wire, Type type);
+  SplicedMessage(const SplicedMessage&) = delete;
+  SplicedMessage& operator=(const SplicedMessage&) = delete;
 
   int64_t size() const { return size_; }
 
@@ -37,8 +51,7 @@ class SplicedMessage {
   };
 
   // Returns the size that `message` will have.
-  int64_t Plan(absl::string_view message,
-               const google::protobuf::Descriptor& type);
+  int64_t Plan(absl::string_view message, Type type);
 
   const std::string wire_;
   std::vector<Splice> splices_;  // In the order of `wire_`.

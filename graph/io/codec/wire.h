@@ -146,9 +146,29 @@ inline bool MergeBinary(absl::string_view bytes,
   return MergeBinary(in, message, depth);
 }
 
+inline bool IsAscii(absl::string_view text) {
+  uint64_t bits = 0;
+  if (text.size() < sizeof(bits)) {
+    for (const char c : text) bits |= static_cast<uint8_t>(c);
+  } else {
+    std::memcpy(&bits, text.end() - sizeof(bits), sizeof(bits));
+    for (uint64_t word; text.size() > sizeof(word); bits |= word) {
+      std::memcpy(&word, text.data(), sizeof(word));
+      text.remove_prefix(sizeof(word));
+    }
+  }
+  return (bits & 0x8080808080808080) == 0;
+}
+
 inline void AppendVarint(uint64_t value, std::string& out) {
   for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
   out += static_cast<char>(value);
+}
+
+// The tag and the length of a string or a message.
+inline void AppendFieldHead(int number, size_t size, std::string& out) {
+  AppendVarint(number << 3 | static_cast<int>(WireType::kBytes), out);
+  AppendVarint(size, out);
 }
 
 }  // namespace graft

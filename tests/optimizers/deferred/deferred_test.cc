@@ -69,7 +69,7 @@ class Deferred : public testing::Test {
   }
 
   absl::StatusOr<Optimized> Run() const {
-    return OptimizeDeferred(graph_, options_, store_);
+    return OptimizeDeferred(graph_, options_, &store_);
   }
 
   static GraphDef Loaded(GraphDef graph) {
