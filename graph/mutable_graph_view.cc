@@ -31,7 +31,7 @@ MutableGraphView& MutableGraphView::operator=(MutableGraphView&&) noexcept =
 MutableGraphView::~MutableGraphView() = default;
 
 Node MutableGraphView::FindNode(absl::string_view name) const {
-  return by_name_.Find(HashedName(name));
+  return by_name_.Find(HashedName(name), by_id_);
 }
 
 absl::StatusOr<Output> MutableGraphView::FindOutput(
@@ -56,6 +56,12 @@ std::vector<Node> MutableGraphView::nodes() const {
 }
 
 std::vector<Node> MutableGraphView::TopologicalOrder() const {
+  if (std::exchange(edits_of_order_, num_edits_) != num_edits_)
+    order_ = SortNodes();
+  return order_;
+}
+
+std::vector<Node> MutableGraphView::SortNodes() const {
   std::vector<Node> order;
   order.reserve(num_nodes());
   std::vector<uint8_t> seen(id_limit());
@@ -187,8 +193,9 @@ absl::Status MutableGraphView::DeleteNodes(absl::Span<const Node> nodes) {
   for (const Node node : copy) {
     NodeData& data = DataOf(node);
     if (data.deleted) continue;
-    by_name_.Erase(node);
     by_id_[node.id()] = Node();
+    --num_nodes_;
+    num_control_flow_ -= data.info->traits.control_flow ? 1 : 0;
     num_ports_ -= node.num_outputs();
     data.deleted = true;
     data.foreign_attrs = data.function_attrs = false;
@@ -208,9 +215,8 @@ absl::Status MutableGraphView::Rename(Node node, absl::string_view name) {
   const HashedName hashed(name);
   RETURN_IF_ERROR(InContext(CheckNewName(hashed), "cannot rename node '",
                             node.name(), "'"));
-  by_name_.Erase(node);
   DataOf(node).name = std::string(name);
-  by_name_.Insert(node, hashed.hash);
+  by_name_.Insert(node, hashed.hash, by_id_);
   for (const internal::Port& port : DataOf(node).ports) {
     for (const Use& use : port.uses) Touch(use.node);
   }
@@ -338,14 +344,18 @@ Node MutableGraphView::Insert(std::string name, uint32_t name_hash,
   data.operation = std::move(operation);
   Apply(data);
   const Node node = by_id_.emplace_back(Node(&data));
-  by_name_.Insert(node, name_hash);
+  by_name_.Insert(node, name_hash, by_id_);
+  ++num_nodes_;
   return node;
 }
 
 // Brings the node into line with its operation.
 void MutableGraphView::Apply(NodeData& data) {
   const Operation& operation = *data.operation;
+  if (data.info != nullptr && data.info->traits.control_flow)
+    --num_control_flow_;
   data.info = operation.info;
+  if (data.info->traits.control_flow) ++num_control_flow_;
   data.foreign_attrs = operation.foreign_attrs;
   data.function_attrs = operation.function_attrs;
   const bool known = data.info->kind != OpInfo::Kind::kUnknown;

@@ -52,7 +52,7 @@ class MutableGraphView {
 
   // Reading.
 
-  int num_nodes() const { return static_cast<int>(by_name_.size()); }
+  int num_nodes() const { return num_nodes_; }
   // All ids are below this.
   int id_limit() const { return static_cast<int>(by_id_.size()); }
   // Null if there is none, or it was deleted.
@@ -68,6 +68,11 @@ class MutableGraphView {
   // A snapshot with every node after its inputs, apart from the back edges of
   // loops. An order that is already topological is kept.
   std::vector<Node> TopologicalOrder() const;
+
+  // Whether there is any control edge, or any Switch, Merge, Enter or their
+  // kin.
+  bool has_control_edges() const { return !control_edges_.empty(); }
+  bool has_control_flow() const { return num_control_flow_ > 0; }
 
   bool HasControl(Node node, Node source) const;
   // A free node name; see graft::UniqueName.
@@ -145,6 +150,8 @@ class MutableGraphView {
   explicit MutableGraphView(std::shared_ptr<FunctionLibrary> library);
   static NodeData& DataOf(Node node) { return *node.data_; }
 
+  std::vector<Node> SortNodes() const;
+
   // In view_import.cc.
   absl::Status LoadLibrary(GraphDef& graph);
   // Add a node without edges. The first takes a new operation, and the name in
@@ -198,7 +205,7 @@ class MutableGraphView {
   // Unchecked edits.
   void Reserve(size_t nodes) {
     by_id_.reserve(nodes);
-    by_name_.Reserve(nodes);
+    by_name_.Reserve(nodes, by_id_);
   }
   Node Insert(std::string name, uint32_t name_hash, SharedOperation operation);
   void Apply(NodeData& data);
@@ -221,6 +228,11 @@ class MutableGraphView {
   // Keyed by the ids of the waiting node and of the source.
   absl::flat_hash_map<std::pair<int, int>, ControlPositions> control_edges_;
   mutable absl::flat_hash_map<std::string, int64_t> next_suffix_;
+  // The last result of TopologicalOrder, and the num_edits() that it holds for.
+  mutable std::vector<Node> order_;
+  mutable int64_t edits_of_order_ = -1;
+  int num_nodes_ = 0;
+  int num_control_flow_ = 0;
   int64_t num_ports_ = 0;
   int64_t num_edits_ = 0;
 };

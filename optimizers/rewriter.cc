@@ -8,6 +8,7 @@
 #include "graph/analysis/gradients.h"
 #include "graph/edit/node_builder.h"
 #include "graph/eval/evaluate.h"
+#include "graph/op_families.h"
 #include "optimizers/engine/context.h"
 #include "optimizers/engine/edits.h"
 #include "optimizers/engine/ordering.h"
@@ -18,10 +19,6 @@ namespace {
 
 // A name that has grown past this is replaced rather than extended.
 constexpr size_t kLongestName = 600;
-
-bool IsOneOf(Node node, std::initializer_list<Op> ops) {
-  return node && std::ranges::find(ops, node.op()) != ops.end();
-}
 
 }  // namespace
 
@@ -39,7 +36,7 @@ Node Rewriter::Match(Output tensor) {
 Node Rewriter::Match(Output tensor, Op op) { return Match(tensor, {op}); }
 
 Node Rewriter::Match(Output tensor, std::initializer_list<Op> ops) {
-  return IsOneOf(tensor.node(), ops) ? Match(tensor) : Node();
+  return tensor && IsOneOf(tensor.node(), ops) ? Match(tensor) : Node();
 }
 
 Node Rewriter::MatchSole(Output tensor) {
@@ -53,7 +50,7 @@ Node Rewriter::MatchSole(Output tensor, Op op) {
 }
 
 Node Rewriter::MatchSole(Output tensor, std::initializer_list<Op> ops) {
-  return IsOneOf(tensor.node(), ops) ? MatchSole(tensor) : Node();
+  return tensor && IsOneOf(tensor.node(), ops) ? MatchSole(tensor) : Node();
 }
 
 std::optional<Tensor> Rewriter::Constant(Output tensor) {

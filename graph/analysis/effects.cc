@@ -35,8 +35,8 @@ FunctionSummary SummaryOfOp(const NodeDef& def, const OpInfo& info) {
 }  // namespace
 
 PrivateState PrivateStateOf(const NodeDef& def, const OpInfo& info) {
-  if (info.traits.effect == Effect::kPure ||
-      info.kind == OpInfo::Kind::kFunction) {
+  if (info.traits.effect == Effect::kPure || info.op == op::k_Arg ||
+      info.op == op::k_Retval || info.kind == OpInfo::Kind::kFunction) {
     return PrivateState::kNone;
   }
   const Attrs attrs(def.attr(), &info.signature);

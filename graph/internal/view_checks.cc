@@ -55,7 +55,7 @@ absl::Status MutableGraphView::CheckNewName(const HashedName& hashed) const {
   if (name[0] == '^' || absl::StrContains(name, ':')) {
     return Invalid("'", name, "' is a tensor's name, not a node's");
   }
-  if (by_name_.Find(hashed)) {
+  if (by_name_.Find(hashed, by_id_)) {
     return absl::AlreadyExistsError(
         absl::StrCat("another node is named '", name, "'"));
   }
@@ -151,9 +151,15 @@ absl::Status MutableGraphView::CheckUpdate(
 
 absl::Status MutableGraphView::CheckInvariants() const {
   size_t num_controls = 0;
-  const size_t deleted = std::ranges::count(by_id_, Node());
-  if (by_id_.size() - deleted != by_name_.size()) {
-    return absl::InternalError("the view's index of names is stale");
+  const auto is_control_flow = [](Node node) {
+    return node && node.traits().control_flow;
+  };
+  if (id_limit() - std::ranges::count(by_id_, Node()) != num_nodes_ ||
+      std::ranges::count_if(by_id_, is_control_flow) != num_control_flow_) {
+    return absl::InternalError("the view's counts of nodes are stale");
+  }
+  if (TopologicalOrder() != SortNodes()) {
+    return absl::InternalError("the view's order of nodes is stale");
   }
   for (const Node node : nodes()) {
     const NodeData& data = DataOf(node);

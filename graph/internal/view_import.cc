@@ -125,6 +125,10 @@ absl::StatusOr<MutableGraphView> MutableGraphView::Create(
   view.shell_ = std::move(rest);
   absl::flat_hash_map<const NodeDef*, SharedOperation> shared;
   const auto declare = [&](int id) -> absl::Status {
+    constexpr int kAhead = 8;
+    if (id + kAhead < std::ssize(nodes)) {
+      view.by_name_.Prefetch(HashedName(nodes[id + kAhead].name).hash);
+    }
     PackedNode& packed = nodes[id];
     const std::shared_ptr<NodeDef> def = std::move(packed.def);
     const bool is_sole = def.use_count() == 1;

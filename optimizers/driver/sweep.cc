@@ -41,8 +41,11 @@ class Sweep::Walk {
         duplicates_(context, order_) {}
 
   absl::Status Finish() {
-    if (std::ranges::any_of(order_, IsNextIteration)) shapes_.InferAll();
     const MutableGraphView& graph = context_.graph();
+    if (graph.has_control_flow() &&
+        std::ranges::any_of(order_, IsNextIteration)) {
+      shapes_.InferAll();
+    }
     std::vector<Node> pending;
     int64_t visits = 0;
     for (const Node origin : order_) {

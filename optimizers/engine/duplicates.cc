@@ -14,7 +14,8 @@ namespace {
 
 // Nodes that hash alike but differ are rare. The cap keeps a graph that is made
 // of them linear.
-constexpr size_t kLongestList = 32;
+constexpr int kLongestList = 32;
+constexpr int kMostPerOperand = 4;
 
 // Up to eight bytes of an element. Copies of a fixed size need no call.
 uint64_t Leading(const char* element, size_t size) {
@@ -30,30 +31,24 @@ uint64_t Leading(const char* element, size_t size) {
 }
 
 // Samples the elements, so that weights are read only when they may be equal.
-// A few runs of them take few misses of the cache.
+// One run from the middle takes a single read of a file.
 size_t HashOfConstant(Node node) {
-  constexpr int64_t kRuns = 4;
-  constexpr int64_t kRunLength = 8;
+  constexpr int64_t kRunLength = 32;
   const std::optional<Tensor> value = ValueOfConst(node);
   if (!value) return 0;
   const absl::Span<const std::string> strings = value->data<std::string>();
   const size_t size = DTypeSize(value->dtype());
   const int64_t count = value->num_elements();
   const int64_t last = value->num_stored() - 1;
-  const int64_t step = std::max(count / kRuns, kRunLength);
-  const int64_t taken = std::min(count, kRuns * kRunLength);
+  const int64_t taken = std::min(count, kRunLength);
+  const int64_t first = (count - taken) / 2;
   const bool peeks = value->source() != nullptr && taken < count;
-  std::array<char, kRuns * kRunLength * sizeof(std::complex<double>)> peeked;
-  for (int64_t run = 0; peeks && run < kRuns; ++run) {
-    value->Peek(run * step * size,
-                {&peeked[run * kRunLength * size], kRunLength * size});
-  }
+  std::array<char, kRunLength * sizeof(std::complex<double>)> peeked;
+  if (peeks) value->Peek(first * size, {peeked.data(), taken * size});
   const char* const bytes = peeks ? peeked.data() : value->bytes().data();
-  // Gathered before they are mixed, so that the misses overlap.
-  std::array<uint64_t, kRuns * kRunLength> samples;
+  std::array<uint64_t, kRunLength> samples;
   for (int64_t i = 0; i < taken; ++i) {
-    const int64_t at =
-        peeks ? i : std::min(i / kRunLength * step + i % kRunLength, last);
+    const int64_t at = peeks ? i : std::min(first + i, last);
     samples[i] = size == 0 ? absl::HashOf(strings[at])
                            : Leading(bytes + at * size, size);
   }
@@ -83,7 +78,8 @@ bool SameEdges(Node a, Node b, const MutableGraphView& graph) {
 }
 
 bool SameGradient(Node a, Node b) {
-  return (!AltersGradient(a) && !AltersGradient(b)) ||
+  return a.operation() == b.operation() ||
+         (!AltersGradient(a) && !AltersGradient(b)) ||
          SameAttr(a.attrs()[kGradientOverrideAttr],
                   b.attrs()[kGradientOverrideAttr]);
 }
@@ -101,7 +97,6 @@ bool SameAttrs(Node a, Node b) {
 DuplicateFinder::DuplicateFinder(const PassContext& context,
                                  absl::Span<const Node> order)
     : graph_(context.graph()) {
-  heads_.reserve(order.size() / 2);
   offered_.reserve(order.size());
   if (context.function() != nullptr) return;
   // What a fed node needs runs only if it is not fed: a fetch of its own.
@@ -125,27 +120,49 @@ DuplicateFinder::DuplicateFinder(const PassContext& context,
   }
 }
 
-Node DuplicateFinder::FindTwin(Node node) {
-  int& head = heads_.try_emplace(HashOf(node), kEnd).first->second;
-  size_t length = 0;
-  for (int* link = &head; *link != kEnd;) {
+Node DuplicateFinder::Search(List& list, Node node, int& length) {
+  length = 0;
+  for (int* link = &list.head; *link != kEnd;) {
     auto& [other, next] = offered_[*link];
     if (other.deleted()) {
       *link = next;
       continue;
     }
     if (other != node && &other.info() == &node.info() &&
-        other.device() == node.device() && SameEdges(node, other, graph_) &&
+        SameEdges(node, other, graph_) && other.device() == node.device() &&
         SameAttrs(node, other) && SameGradient(node, other)) {
       return other;
     }
     link = &next;
     ++length;
   }
-  if (length < kLongestList) {
-    offered_.push_back({node, head});
-    head = static_cast<int>(offered_.size()) - 1;
+  return {};
+}
+
+void DuplicateFinder::Add(List& list, Node node) {
+  offered_.push_back({node, list.head});
+  list.head = static_cast<int>(offered_.size()) - 1;
+  ++list.num_added;
+}
+
+Node DuplicateFinder::FindTwin(Node node) {
+  int length = 0;
+  int youngest = -1;
+  for (const Output input : node.inputs())
+    youngest = std::max(youngest, input.node().id());
+  if (youngest >= 0) {
+    if (youngest >= std::ssize(by_operand_))
+      by_operand_.resize(graph_.id_limit());
+    List& near = by_operand_[youngest];
+    if (const Node twin = Search(near, node, length)) return twin;
+    if (near.num_added < kMostPerOperand) {
+      Add(near, node);
+      return {};
+    }
   }
+  List& list = by_hash_[HashOf(node)];
+  if (const Node twin = Search(list, node, length)) return twin;
+  if (length < kLongestList) Add(list, node);
   return {};
 }
 

@@ -36,15 +36,26 @@ class DuplicateFinder {
     Node node;
     int next;
   };
+  // A list of nodes, linked through `offered_`.
+  struct List {
+    int head = kEnd;
+    int num_added = 0;
+  };
   struct Value {
     Node node;
     uint64_t fetches;
   };
 
+  // Returns a twin of `node`, or else counts the nodes in `length`.
+  Node Search(List& list, Node node, int& length);
+  void Add(List& list, Node node);
+
   const MutableGraphView& graph_;
-  // The nodes of one hash make a list, whose head is an index into `offered_`.
-  // That keeps the table small, which matters since it is read at random.
-  absl::flat_hash_map<uint32_t, int> heads_;
+  // Twins have the same operands, so a node is listed with the youngest one, by
+  // its id. That is near in memory, as a slot of a large hash table is not.
+  std::vector<List> by_operand_;
+  // For nodes without operands, and those whose operand has a full list.
+  absl::flat_hash_map<uint32_t, List> by_hash_;
   std::vector<Offered> offered_;
   // Keyed by dtype, rank, elements and guard.
   absl::flat_hash_map<std::tuple<DataType, int, Dims, Node, int>, Value>

@@ -19,10 +19,6 @@ constexpr absl::string_view kRule = "inline";
 // Names grow with the depth of calls; past this length they start afresh.
 constexpr size_t kLongestPrefix = 400;
 
-bool IsInterface(Node node) {
-  return node.op() == op::k_Arg || node.op() == op::k_Retval;
-}
-
 class Inliner {
  public:
   Inliner(PassContext& context, Node call, const FunctionBody& body)
@@ -104,7 +100,7 @@ class Inliner {
   absl::Status CopyNodes() {
     std::vector<Node> merges;
     for (const Node node : body_.view().TopologicalOrder()) {
-      if (IsInterface(node)) continue;
+      if (IsArgOrRetval(node)) continue;
       Outputs inputs;
       Output forward;
       for (const Output input : node.inputs()) {

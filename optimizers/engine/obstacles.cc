@@ -104,7 +104,7 @@ Obstacle ObstacleToInlining(const PassContext& context,
   bool writes = false;
   size_t interface = 0;
   for (const Node node : body.view().nodes()) {
-    if (node.op() == op::k_Arg || node.op() == op::k_Retval) {
+    if (IsArgOrRetval(node)) {
       ++interface;
       continue;
     }

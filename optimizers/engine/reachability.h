@@ -29,10 +29,14 @@ class Needed {
     const auto add = [this](Node node) {
       if (contains(node)) return;
       needed_[node.id()] = true;
-      added_.push_back(node);
+      pending_.push_back(node);
     };
-    add(root);
-    for (size_t i = 0; i < added_.size(); ++i) ForEachSource(added_[i], add);
+    // Depth first, which stays among neighbours in memory.
+    for (add(root); !pending_.empty();) {
+      added_.push_back(pending_.back());
+      pending_.pop_back();
+      ForEachSource(added_.back(), add);
+    }
     return added_;
   }
 
@@ -59,6 +63,7 @@ class Needed {
 
  private:
   std::vector<uint8_t> needed_;  // By id.
+  std::vector<Node> pending_;
   std::vector<Node> added_;
 };
 

@@ -183,10 +183,8 @@ class Branches {
 }  // namespace
 
 absl::Status RemoveDeadBranches(PassContext& context) {
-  const bool has_merge_or_switch = std::ranges::any_of(
-      context.graph().nodes(),
-      [](Node node) { return IsTwoWaySwitch(node) || IsMerge(node); });
-  return has_merge_or_switch ? Branches(context).Remove() : absl::OkStatus();
+  return context.graph().has_control_flow() ? Branches(context).Remove()
+                                            : absl::OkStatus();
 }
 
 }  // namespace graft

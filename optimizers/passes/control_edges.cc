@@ -114,10 +114,8 @@ Nodes NeedlessControls(const PassContext& context, Node node,
 }  // namespace
 
 absl::Status RemoveControlEdges(PassContext& context) {
+  if (!context.graph().has_control_edges()) return absl::OkStatus();
   const std::vector<Node> nodes = context.graph().nodes();
-  if (std::ranges::all_of(nodes, [](Node n) { return n.controls().empty(); })) {
-    return absl::OkStatus();
-  }
   const std::vector<bool> after_effects = AfterEffects(context, nodes);
   Liveness liveness(context);
   for (const Node node : nodes) {

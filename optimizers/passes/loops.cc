@@ -165,6 +165,7 @@ absl::Status BypassLoop(PassContext& context, Node exit) {
 }  // namespace
 
 absl::Status SimplifyLoops(PassContext& context) {
+  if (!context.graph().has_control_flow()) return absl::OkStatus();
   Counters counters;
   for (const Node node : context.graph().nodes()) {
     if (node.deleted() || !node.traits().control_flow) continue;

@@ -1,5 +1,6 @@
 // Removes the nodes and functions that the fetches do not need.
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +15,14 @@ namespace graft {
 namespace {
 
 absl::Status PruneNodes(PassContext& context) {
+  // Without a loop, whatever is unneeded leads to a node that nothing uses.
+  const auto is_wanted = [&](Node node) {
+    return node.has_users() || context.IsPinned(node);
+  };
+  if (!context.graph().has_control_flow() &&
+      std::ranges::all_of(context.graph().nodes(), is_wanted)) {
+    return absl::OkStatus();
+  }
   Needed needed(context.graph());
   for (const Node node : context.fetches()) needed.Add(node);
   for (const Output feed : context.feeds()) needed.Add(feed.node());

@@ -8,9 +8,11 @@
 #include "graph/base/canonical_bytes.h"
 #include "graph/io/checkpoint.h"
 #include "graph/io/codec/binary_parser.h"
+#include "graph/io/codec/node_encoder.h"
 #include "graph/io/graph_file.h"
 #include "optimizers/composite/decompose.h"
 #include "optimizers/optimize.h"
+#include "optimizers/optimize_deferred.h"
 #include "tests/support/checkpoint_writer.h"
 
 namespace graft {
@@ -42,20 +44,40 @@ void CompareDecoders(absl::string_view bytes) {
           "bytes are read as protobuf reads them");
 }
 
+// `expected` is what `options` give for the whole graph in `bytes`.
+void ComparePacked(absl::string_view bytes, const OptimizeOptions& options,
+                   const GraphDef& expected) {
+  const FileContents file(bytes);
+  GraphDef rest;
+  Deferred deferred = {FileWeights(file, "input")};
+  Require(MergeBinaryFile(file, rest, &deferred), "valid nodes can be packed");
+  const absl::StatusOr<Optimized> result =
+      OptimizeDeferred(std::move(rest), options, nullptr, &deferred.nodes);
+  Require(result.ok() &&
+              EncodeNodes(deferred.nodes) + CanonicalBytes(result->graph) ==
+                  CanonicalBytes(expected),
+          "packed nodes give the same result");
+}
+
 }  // namespace
 
 void FuzzGraph(absl::string_view bytes) {
   CompareDecoders(bytes);
   const absl::StatusOr<GraphDef> graph = ParseGraph(bytes, "input");
   if (!graph.ok() || !Optimize(*graph, {.passes = {"none"}}).ok()) return;
-  const absl::StatusOr<Optimized> result =
-      Optimize(*graph, {.passes = {"default", "tf_data", "annotate_shapes"},
-                        .float_math = static_cast<FloatMath>(bytes.size() % 3),
-                        .target = static_cast<Target>(bytes.size() % 2),
-                        .detailed_report = bytes.size() % 5 == 0,
-                        .check_invariants = true});
+  const OptimizeOptions options = {
+      .passes = {"default", "tf_data", "annotate_shapes"},
+      .float_math = static_cast<FloatMath>(bytes.size() % 3),
+      .target = static_cast<Target>(bytes.size() % 2),
+      .detailed_report = bytes.size() % 5 == 0,
+      .check_invariants = true};
+  const absl::StatusOr<Optimized> result = Optimize(*graph, options);
   Require(result.ok(),
           "a valid graph is optimized: " + result.status().ToString());
+  if (GraphDef bare; bare.ParseFromString(std::string(bytes)) &&
+                     CanonicalBytes(bare) == CanonicalBytes(*graph)) {
+    ComparePacked(bytes, options, result->graph);
+  }
   const absl::Status again =
       Optimize(result->graph, {.passes = {"none"}}).status();
   Require(again.ok(), "the result is valid: " + again.ToString());

@@ -370,5 +370,38 @@ TEST(View, StaysEqualToOneRebuiltFromScratch) {
   EXPECT_TRUE(SameGraph(start, MakeGraph(kSample)));
 }
 
+TEST(View, EditsOneOfTwoNodesThatShareAnOperation) {
+  MutableGraphView view = View("x: f32[2,2]\na = MatMul(x, x)");
+  const Node a = view.FindNode("a");
+  const Node b = Must(view.AddNode("b", a.operation(), {a, a}));
+  const Node c = Must(view.AddNode("c", a.operation(), {a, b}));
+  const Attrs earlier = c.attrs();
+  EXPECT_EQ(c.def().name(), "c");
+  EXPECT_EQ(earlier.Get<DataType>("T"), DT_FLOAT);
+  Must(view.SetAttr(a, "transpose_a", MakeAttr(true)));
+  Must(view.SetDevice(b, "/cpu:0"));
+  EXPECT_FALSE(b.attr<bool>("transpose_a"));
+  EXPECT_EQ(a.device(), "");
+  Must(view.CheckInvariants());
+  const GraphDef graph = std::move(view).Release();
+  EXPECT_EQ(Names(graph), "xabc");
+  EXPECT_EQ(absl::StrJoin(graph.node(3).input(), ","), "a,b");
+}
+
+TEST(View, FindsANameThatComesAndGoes) {
+  MutableGraphView view = View("x: f32[2]");
+  const Node x = view.FindNode("x");
+  for (int i = 0; i < 100; ++i) {
+    const Node node = Must(view.AddNode("again", x.operation(), {}));
+    EXPECT_EQ(view.FindNode("again"), node);
+    Must(view.Rename(node, absl::StrCat("n", i)));
+    EXPECT_FALSE(view.FindNode("again"));
+    if (i % 2 == 0) Must(view.DeleteNode(node));
+  }
+  EXPECT_EQ(view.num_nodes(), 51);
+  EXPECT_FALSE(view.FindNode("n98"));
+  Must(view.CheckInvariants());
+}
+
 }  // namespace
 }  // namespace graft

@@ -27,6 +27,7 @@ using google::protobuf::MessageLite;
 // With less to do, a thread takes longer to start than it saves.
 constexpr size_t kBytesPerThread = 256 << 10;
 constexpr size_t kPieceBytes = 64 << 10;
+constexpr size_t kUsualNodeBytes = 128;
 
 // In both messages, the list is the first field.
 constexpr int kListField = 1;
@@ -99,6 +100,8 @@ class ListParser {
   void Work() {
     NodePacker packer;
     for (absl::string_view bytes; Piece* piece = Take(bytes);) {
+      if (nodes_ != nullptr)
+        piece->nodes.reserve(kPieceBytes / kUsualNodeBytes);
       if (!MergePart(file_, bytes, piece->message, kDepth,
                      Apart(packer, &piece->nodes))) {
         failed_ = true;

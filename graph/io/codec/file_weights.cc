@@ -4,8 +4,10 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <csignal>
 #include <cstdint>
 #include <cstring>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -79,9 +81,13 @@ class MagnitudeFinder {
 }  // namespace
 
 struct FileWeights::Shared {
-  // A run that asks for one weight's magnitudes asks for nearly all of them, so
-  // they are found together, on several threads.
-  void FindMagnitudes();
+  Shared(FileContents file, absl::string_view name)
+      : file(std::move(file)), name(name) {}
+  ~Shared() { is_closing = true; }
+
+  // A run that asks for one weight's magnitudes asks for nearly all of them, in
+  // about the order of the file. So another thread starts from its end.
+  void StartHelper();
 
   const FileContents file;
   const std::string name;
@@ -89,7 +95,9 @@ struct FileWeights::Shared {
   WeightStore store;
   std::vector<Weight*> floats;
   bool is_empty = true;
-  std::once_flag magnitudes_found;
+  std::once_flag helper_started;
+  std::atomic<bool> is_closing = false;
+  std::future<void> helper;  // Last, so that it ends before the rest goes.
 };
 
 class FileWeights::Weight : public WeightSource {
@@ -119,40 +127,49 @@ class FileWeights::Weight : public WeightSource {
   }
 
   std::optional<Magnitudes> magnitudes() const override {
-    std::call_once(shared_.magnitudes_found,
-                   [this] { shared_.FindMagnitudes(); });
+    std::call_once(shared_.helper_started, [this] { shared_.StartHelper(); });
+    FindMagnitudes();
     return magnitudes_;
   }
 
-  void FindMagnitudes() {
-    MagnitudeFinder finder;
-    const absl::Status status = Stream([&](absl::string_view piece) {
-      finder.Add(piece);
-      return absl::OkStatus();
+  void FindMagnitudes() const {
+    std::call_once(magnitudes_found_, [this] {
+      MagnitudeFinder finder;
+      const absl::Status status = Stream([&](absl::string_view piece) {
+        finder.Add(piece);
+        return absl::OkStatus();
+      });
+      if (status.ok()) magnitudes_ = finder.Result();
     });
-    if (status.ok()) magnitudes_ = finder.Result();
   }
+
+  const char* position() const { return content_.data(); }
 
  private:
   Shared& shared_;
   const absl::string_view content_;
-  std::optional<Magnitudes> magnitudes_;
+  mutable std::once_flag magnitudes_found_;
+  mutable std::optional<Magnitudes> magnitudes_;
 };
 
-void FileWeights::Shared::FindMagnitudes() {
-  constexpr size_t kBytesPerThread = 1 << 20;
-  // The largest go first, so that the threads end together.
-  std::ranges::sort(floats, std::greater(), &Weight::size);
-  std::atomic<size_t> next = 0;
-  ShareWork(file.bytes().size() / kBytesPerThread, [&] {
-    for (size_t i = next++; i < floats.size(); i = next++) {
-      floats[i]->FindMagnitudes();
+void FileWeights::Shared::StartHelper() {
+  constexpr size_t kLeastFileBytes = 2 << 20;
+  if (file.bytes().size() < kLeastFileBytes || AvailableCores() < 2) return;
+  // If it can get no thread, it never runs.
+  helper = std::async(std::launch::async | std::launch::deferred, [this] {
+    // It may outlast the run, and must not take a signal that a writer holds.
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    std::ranges::sort(floats, std::greater(), &Weight::position);
+    for (const Weight* weight : floats) {
+      if (!is_closing) weight->FindMagnitudes();
     }
   });
 }
 
 FileWeights::FileWeights(const FileContents& file, absl::string_view name)
-    : shared_(new Shared{file, std::string(name)}) {}
+    : shared_(std::make_shared<Shared>(file, name)) {}
 
 bool FileWeights::Defer(absl::string_view content, TensorProto& tensor) {
   const DataType dtype = tensor.dtype();

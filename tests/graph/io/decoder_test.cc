@@ -39,7 +39,32 @@ std::string Fields(size_t weight_bytes) {
          Attr("s", Field(2, "\xFF")) + Attr("value", Weights(weight_bytes)) +
          Attr("list",
               Field(1, Field(2, "a") + Field(7, Shape()) + Field(3, "\x01"))) +
+         Attr("_class", Field(1, Field(2, "loc:@x"))) +
          Field(6, Field(1, "old"));
+}
+
+TEST(Decoder, PacksNodesThatDifferInOneWay) {
+  const std::string usual =
+      Field(2, "Neg") + Attr("T", "\x30\x01") + Attr("a", "");
+  const std::string group = Field(1, Field(2, "loc:@a"));
+  const std::string other_group = Field(1, Field(2, "loc:@b"));
+  const std::string value_first =
+      Field(5, Field(2, other_group) + Field(1, "_class"));
+  std::string graph;
+  for (const std::string& fields :
+       {""s, Field(1, "a"), Field(1, "a") + Field(1, "renamed"),
+        Field(1, "caf\xC3\xA9"), Field(3, "a") + Field(3, "^b"),
+        Field(2, "Abs"), Field(4, "/cpu:0"), Attr("T", "\x30\x02"),
+        Attr("_class", group), Attr("_class", other_group),
+        Attr("_class", group) + Attr("_class", other_group),
+        Attr("_class", group) + value_first,
+        value_first + Attr("_class", group),
+        Attr("_class", group) + Attr("_b", "") + Attr("_d", ""),
+        Attr("_classes", group), Attr("_class", group) + Field(15, "unknown"),
+        Attr("_class", group) + "\x08\x01"}) {
+    graph += Node(usual + fields) + Node(fields + usual);
+  }
+  ExpectLikeProtobuf(graph + Field(4, "\x08\x07") + graph, true);
 }
 
 TEST(Decoder, AgreesOnEveryChangeOfOneByte) {

@@ -66,7 +66,8 @@ class WeightsInFile : public testing::Test {
     EXPECT_EQ(Must(WriteModel(model, folder_.Path(name))).bytes,
               std::ssize(expected));
     EXPECT_TRUE(folder_.Get(name) == expected);
-    return HasDeferredWeights(model.graph);
+    return HasDeferredWeights(model.graph) ||
+           HasDeferredWeights(model.packed_nodes);
   }
 
   GraphDef graph_;
@@ -132,8 +133,8 @@ TEST_F(WeightsInFile, BelongOnlyToAConst) {
     AppendVarint(node.size(), graph);
     folder_.Put("in.pb", graph + node);
   }
-  const Model model =
-      Must(ReadModel(folder_.Path("in.pb"), {.defer_weights = true}));
+  Model model = Must(ReadModel(folder_.Path("in.pb"), {.defer_weights = true}));
+  Unpack(std::move(model.packed_nodes), model.graph);
   EXPECT_EQ(model.graph.node(0).op(), "HostConst");
   EXPECT_EQ(
       model.graph.node(0).attr().at("value").tensor().tensor_content().size(),
