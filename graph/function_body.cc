@@ -92,8 +92,6 @@ FunctionBody::FunctionBody(std::shared_ptr<const FunctionDef> function,
                            const MutableGraphView& outer)
     : original_(std::move(function)), view_(outer.library_) {
   view_.shell_.mutable_versions()->set_producer(outer.producer_version());
-  view_.Reserve(original_->signature().input_arg_size() +
-                original_->node_def_size() + original_->ret_size());
 }
 
 absl::StatusOr<FunctionBody> FunctionBody::Open(const NameAttrList& function,
@@ -162,6 +160,9 @@ absl::StatusOr<FunctionBody> FunctionBody::Parse(
   if (function == nullptr) return Invalid("the function is null");
   FunctionBody body(std::move(function), outer);
   const OpDef& signature = body.original().signature();
+  body.view_.Reserve(
+      signature.input_arg_size() + body.original().node_def_size() +
+      signature.output_arg_size() + signature.control_output_size());
   const Attrs bindings(attrs, &signature);
   const auto build = [&]() -> absl::Status {
     std::vector<Node> nodes;

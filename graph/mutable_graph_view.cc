@@ -335,10 +335,10 @@ absl::Status MutableGraphView::RemoveControl(Node node, Node source) {
 
 Node MutableGraphView::Insert(std::string name, uint32_t name_hash,
                               SharedOperation operation) {
-  if (id_limit() % kBlockSize == 0) {
-    blocks_.push_back(std::make_unique_for_overwrite<NodeData[]>(kBlockSize));
+  if (blocks_.empty() || blocks_.back().size() == blocks_.back().capacity()) {
+    blocks_.emplace_back().reserve(8 + id_limit() / 8);
   }
-  NodeData& data = blocks_.back()[id_limit() % kBlockSize];
+  NodeData& data = blocks_.back().emplace_back();
   data.id = id_limit();
   data.name = std::move(name);
   data.operation = std::move(operation);

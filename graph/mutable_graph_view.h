@@ -138,9 +138,6 @@ class MutableGraphView {
   using Operation = internal::Operation;
   using SharedOperation = internal::SharedOperation;
 
-  // Small, since most function bodies have only a few nodes.
-  static constexpr size_t kBlockSize = 16;
-
   // Where a control edge stands in the lists at its two ends.
   struct ControlPositions {
     int in_controls;
@@ -204,6 +201,7 @@ class MutableGraphView {
 
   // Unchecked edits.
   void Reserve(size_t nodes) {
+    blocks_.emplace_back().reserve(nodes);
     by_id_.reserve(nodes);
     by_name_.Reserve(nodes, by_id_);
   }
@@ -222,8 +220,8 @@ class MutableGraphView {
   GraphDef shell_;  // All but the nodes and the functions.
   bool has_library_ = false;
   std::shared_ptr<FunctionLibrary> library_;
-  std::vector<std::unique_ptr<NodeData[]>> blocks_;  // Addresses are stable.
-  std::vector<Node> by_id_;  // Null where a node was deleted.
+  std::vector<std::vector<NodeData>> blocks_;  // None is ever reallocated.
+  std::vector<Node> by_id_;                    // Null where a node was deleted.
   internal::NameIndex by_name_;
   // Keyed by the ids of the waiting node and of the source.
   absl::flat_hash_map<std::pair<int, int>, ControlPositions> control_edges_;

@@ -162,6 +162,7 @@ struct NodeData {
   // the def. The one before is kept, so that what refers to it stays valid.
   Operation& OwnOperation();
 
+  // What most walks of the graph read comes first.
   const OpInfo* info = nullptr;
   int id = 0;
   int num_uses = 0;

@@ -24,10 +24,7 @@ int BackEdgeOf(Node node) {
 Liveness::Liveness(const PassContext& context)
     : context_(context), set_of_(context.graph().id_limit()) {
   Intern({});
-  if (std::ranges::none_of(context.graph().nodes(),
-                           [](Node n) { return n.traits().control_flow; })) {
-    return;
-  }
+  if (!context.graph().has_control_flow()) return;
   const std::vector<Node> order = context.graph().TopologicalOrder();
   for (const Node node : order) frames_.Add(node);
   if (!Analyze(order, true)) Analyze(order, false);

@@ -25,7 +25,7 @@ namespace {
 using google::protobuf::MessageLite;
 
 // With less to do, a thread takes longer to start than it saves.
-constexpr size_t kBytesPerThread = 256 << 10;
+constexpr size_t kBytesPerThread = 384 << 10;
 constexpr size_t kPieceBytes = 64 << 10;
 constexpr size_t kUsualNodeBytes = 128;
 

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "graph/attrs.h"
 #include "graph/base/canonical_bytes.h"
 #include "graph/io/codec/wire.h"
@@ -58,10 +57,14 @@ class EncodedDef {
 }  // namespace
 
 std::string EncodeNodes(const PackedNodes& nodes) {
+  // Spare room is never touched, and so costs less than growing would.
+  constexpr size_t kAmpleNodeBytes = 256;
   absl::flat_hash_map<const NodeDef*, EncodedDef> shared;
   std::string wire;
+  wire.reserve(nodes.size() * kAmpleNodeBytes);
   std::string head;  // Up to the end of the inputs.
   std::string colocation;
+  std::string entry;
   for (const PackedNode& node : nodes) {
     std::optional<EncodedDef> sole;
     const EncodedDef& def =
@@ -78,7 +81,7 @@ std::string EncodeNodes(const PackedNodes& nodes) {
     }
     colocation.clear();
     if (node.colocation) {
-      std::string entry;
+      entry.clear();
       AppendField(kKey, kColocationAttr, entry);
       AppendField(kValue, CanonicalBytes(*node.colocation), entry);
       AppendField(NodeDef::kAttrFieldNumber, entry, colocation);
@@ -88,7 +91,11 @@ std::string EncodeNodes(const PackedNodes& nodes) {
     AppendFieldHead(
         GraphDef::kNodeFieldNumber,
         head.size() + before.size() + colocation.size() + after.size(), wire);
-    absl::StrAppend(&wire, head, before, colocation, after);
+    for (const absl::string_view part :
+         {absl::string_view(head), before, absl::string_view(colocation),
+          after}) {
+      wire.append(part.data(), part.size());
+    }
   }
   return wire;
 }
