@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "graph/analysis/by_id.h"
 #include "graph/op_families.h"
 #include "shape/calls.h"
 #include "shape/lattice.h"
@@ -195,6 +196,13 @@ void GraphShapes::Update(Node node) {
   Publish(node, outputs);
 }
 
+void GraphShapes::Forget(Node node) {
+  if (node.id() >= std::ssize(outputs_)) return;
+  for (TensorInfo& output : std::exchange(outputs_[node.id()], {})) {
+    spare_.push_back(&output);
+  }
+}
+
 void GraphShapes::RunShapeFunction(Node node, InferenceContext& c,
                                    std::string& warning) {
   const bool may_be_given = IsPlaceholder(node) || node.num_inputs() == 0;
@@ -225,9 +233,12 @@ void GraphShapes::RunShapeFunction(Node node, InferenceContext& c,
 }
 
 absl::Span<TensorInfo> GraphShapes::ResetOutputs(Node node) {
-  if (node.id() >= std::ssize(outputs_)) outputs_.resize(view_.id_limit());
-  absl::Span<TensorInfo>& outputs = outputs_[node.id()];
+  absl::Span<TensorInfo>& outputs = EntryOf(node, outputs_, view_.id_limit());
   const size_t count = node.num_outputs();
+  if (outputs.empty() && count == 1 && !spare_.empty()) {
+    outputs = {spare_.back(), 1};
+    spare_.pop_back();
+  }
   if (count <= outputs.size()) {
     outputs = outputs.first(count);
     for (TensorInfo& output : outputs) output = TensorInfo();

@@ -66,7 +66,11 @@ class GraphShapes {
   // is a number or a symbol, and the same symbol every time.
   void Update(Node node);
 
-  // Unknown if the node was never inferred. The reference stays valid.
+  // Frees the facts of a node that was deleted, for the use of others.
+  void Forget(Node node);
+
+  // Unknown if the node was never inferred. The reference stays valid until the
+  // node is forgotten.
   const TensorInfo& info(Output tensor) const {
     const bool inferred = tensor && tensor.node().id() < std::ssize(outputs_) &&
                           static_cast<size_t>(tensor.port()) <
@@ -106,7 +110,8 @@ class GraphShapes {
   absl::flat_hash_map<Node, TensorInfo> given_;
   std::vector<absl::Span<TensorInfo>> outputs_;  // By node id, into `blocks_`.
   std::vector<std::vector<TensorInfo>> blocks_;  // None is ever reallocated.
-  std::map<int, std::string> warnings_;          // By node id.
+  std::vector<TensorInfo*> spare_;       // In `blocks_`, of forgotten nodes.
+  std::map<int, std::string> warnings_;  // By node id.
 };
 
 }  // namespace graft

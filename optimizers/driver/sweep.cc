@@ -60,6 +60,7 @@ class Sweep::Walk {
         if (++visits % kVisitsPerPoll == 0) RETURN_IF_ERROR(run_.Poll());
         const int first_new = graph.id_limit();
         RETURN_IF_ERROR(Visit(node));
+        if (node.deleted()) shapes_.Forget(node);
         // New nodes have their inputs before them in order of id.
         for (int id = graph.id_limit() - 1; id >= first_new; --id) {
           if (const Node made = graph.NodeWithId(id)) pending.push_back(made);

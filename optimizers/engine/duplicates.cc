@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "absl/hash/hash.h"
+#include "graph/analysis/by_id.h"
 #include "graph/analysis/gradients.h"
 #include "graph/constant.h"
 
@@ -147,13 +148,10 @@ void DuplicateFinder::Add(List& list, Node node) {
 
 Node DuplicateFinder::FindTwin(Node node) {
   int length = 0;
-  int youngest = -1;
-  for (const Output input : node.inputs())
-    youngest = std::max(youngest, input.node().id());
-  if (youngest >= 0) {
-    if (youngest >= std::ssize(by_operand_))
-      by_operand_.resize(graph_.id_limit());
-    List& near = by_operand_[youngest];
+  if (node.num_inputs() > 0) {
+    const auto id_of = [](Output input) { return input.node().id(); };
+    const Node youngest = std::ranges::max(node.inputs(), {}, id_of).node();
+    List& near = EntryOf(youngest, by_operand_, graph_.id_limit());
     if (const Node twin = Search(near, node, length)) return twin;
     if (near.num_added < kMostPerOperand) {
       Add(near, node);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "graph/analysis/by_id.h"
 #include "graph/analysis/functional.h"
 #include "graph/base/status_macros.h"
 #include "graph/dtype.h"
@@ -114,10 +115,7 @@ void Ordering::Update(Node node) {
   }
   if (facts.conditional) frames_.Add(node);
 
-  if (node.id() >= std::ssize(facts_)) {
-    facts_.resize(context_.graph().id_limit());
-  }
-  facts_[node.id()] = facts;
+  EntryOf(node, facts_, context_.graph().id_limit()) = facts;
   if (IsAnchor(node)) anchors_.try_emplace(node.input(0), node);
 }
 

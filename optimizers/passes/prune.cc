@@ -1,6 +1,5 @@
 // Removes the nodes and functions that the fetches do not need.
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,13 +13,20 @@
 namespace graft {
 namespace {
 
-absl::Status PruneNodes(PassContext& context) {
-  // Without a loop, whatever is unneeded leads to a node that nothing uses.
-  const auto is_wanted = [&](Node node) {
+// Without a loop, whatever is unneeded leads to a node that nothing uses. There
+// are few of those, so starting from them spares a walk of all the rest.
+void PruneFromEnds(PassContext& context) {
+  std::vector<Node> ends = context.graph().nodes();
+  std::erase_if(ends, [&](Node node) {
     return node.has_users() || context.IsPinned(node);
-  };
-  if (!context.graph().has_control_flow() &&
-      std::ranges::all_of(context.graph().nodes(), is_wanted)) {
+  });
+  if (ends.empty() || !context.Allow("prune", {})) return;
+  for (const Node node : ends) context.DeleteIfUnused(node);
+}
+
+absl::Status PruneNodes(PassContext& context) {
+  if (context.function() == nullptr && !context.graph().has_control_flow()) {
+    PruneFromEnds(context);
     return absl::OkStatus();
   }
   Needed needed(context.graph());
