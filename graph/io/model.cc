@@ -33,6 +33,16 @@ bool IsPlausible(const Model& model) {
   return !graph.node(0).op().empty() || !graph.node(0).name().empty();
 }
 
+// Packed nodes are encoded in memory before they are written. That would double
+// the weights of a graph that could not leave them in its file.
+void UnpackIfHeavy(Model& model) {
+  constexpr int64_t kLightNodeBytes = 4 << 10;
+  if (model.weights == nullptr &&
+      model.file_bytes > kLightNodeBytes * std::ssize(model.packed_nodes)) {
+    Unpack(std::exchange(model.packed_nodes, {}), model.graph);
+  }
+}
+
 absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
                                                absl::string_view name,
                                                bool defer_weights) {
@@ -48,8 +58,7 @@ absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
         if (kind == ModelKind::kMetaGraph) return meta;
         return *meta.mutable_graph_def();
       },
-      // The weights of a pipe cannot stay there, and would be copied once more.
-      defer_weights&& file.is_mapped() ? &deferred : nullptr));
+      defer_weights ? &deferred : nullptr));
   std::vector<Model> models;
   for (MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
     models.push_back(ModelOf(kind, std::move(meta)));
@@ -57,6 +66,7 @@ absl::StatusOr<std::vector<Model>> ParseModels(const FileContents& file,
     models.back().weights = deferred.weights.store();
     models.back().packed_nodes = std::exchange(deferred.nodes, {});
     models.back().file_bytes = std::ssize(file.bytes());
+    UnpackIfHeavy(models.back());
   }
   if (models.empty() || !IsPlausible(models[0])) {
     return Invalid(name,

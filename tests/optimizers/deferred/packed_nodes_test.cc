@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/attrs.h"
+#include "graph/constant.h"
 #include "graph/io/graph_file.h"
 #include "graph/io/model_writer.h"
 #include "gtest/gtest.h"
@@ -95,6 +96,12 @@ TEST_F(Packed, NodesAreUnpackedForWhatReadsThem) {
   ExpectSameFile({.rename = {{"y", "z"}}}, false);
   ExpectSameFile({.constants = {{"x", "1"}}}, false);
   ExpectSameFile({.trace_nodes = true}, false);
+}
+
+TEST_F(Packed, NodesAreUnpackedIfTheirWeightsAreInMemory) {
+  graph_ = MakeGraph("words = 'a'");
+  SetConstValue(Def("words"), Tensor::Scalar(std::string(1 << 16, 'a')));
+  ExpectSameFile({}, false);
 }
 
 TEST_F(Packed, ModelsCanBeCopiedAndOptimizedAgain) {
