@@ -4,8 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "google/protobuf/io/coded_stream.h"
-#include "google/protobuf/io/zero_copy_stream_impl_lite.h"
+#include "graph/base/canonical_bytes.h"
 #include "graph/base/status_macros.h"
 #include "graph/check.h"
 #include "graph/constant.h"
@@ -143,20 +142,11 @@ absl::StatusOr<std::string> OptimizeSerialized(absl::string_view graph,
     return Invalid("the bytes are not a binary GraphDef");
   }
   ASSIGN_OR_RETURN(Optimized result, Optimize(std::move(parsed), options));
-  const size_t size = result.graph.ByteSizeLong();
-  if (size > kLargest) {
+  if (result.graph.ByteSizeLong() > kLargest) {
     return absl::ResourceExhaustedError("the result is larger than 2 GiB");
   }
-  std::string bytes(size, '\0');
-  {
-    google::protobuf::io::ArrayOutputStream array(bytes.data(),
-                                                  static_cast<int>(size));
-    google::protobuf::io::CodedOutputStream out(&array);
-    out.SetSerializationDeterministic(true);
-    result.graph.SerializeWithCachedSizes(&out);
-  }
   if (report != nullptr) *report = std::move(result.report);
-  return bytes;
+  return CanonicalBytes(result.graph);
 }
 
 absl::Status CheckOptions(const OptimizeOptions& options) {

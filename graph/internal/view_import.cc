@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "graph/base/names.h"
 #include "graph/base/unknown_fields.h"
 #include "graph/internal/view_internal.h"

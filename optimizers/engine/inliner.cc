@@ -158,8 +158,7 @@ class Inliner {
 
   absl::StatusOr<Node> AddCopy(Node node, const Outputs& inputs,
                                const Nodes& controls) {
-    std::string name = prefix_ + node.name();
-    if (graph_.FindNode(name)) name = graph_.UniqueName(name);
+    std::string name = graph_.UniqueName(prefix_ + node.name());
     const bool is_placed = node.device().empty() && !call_.device().empty();
     if (!is_placed && !IsEnter(node) && !node.attrs().Find(kColocationAttr)) {
       return graph_.AddNode(std::move(name), node.operation(), inputs,

@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "graph/constant.h"
+#include "graph/op_families.h"
 #include "optimizers/rules/operands.h"
 #include "optimizers/targets/lowerings.h"
+#include "optimizers/targets/support.h"
 #include "optimizers/targets/targets.h"
 
 namespace graft {
@@ -72,7 +74,7 @@ bool ActivatesProduct(Node add) {
   Node next = SoleUser(add);
   if (next && next.op() == kReshape) next = SoleUser(next);
   return add.input(0).node().op() == kMatMul && next &&
-         std::ranges::count(kRectifiers, next.op()) > 0;
+         IsOneOf(next, kRectifiers);
 }
 
 // BiasAdd(Conv2D(x, w), b) => _FusedConv2D(x, w, b); likewise MatMul.
@@ -105,7 +107,7 @@ bool IsPointwise(Node conv, Rewriter& r) {
          filter[0] == Dim(1) && filter[1] == Dim(1) &&
          conv.attr<absl::string_view>("padding") != "EXPLICIT" &&
          std::ranges::all_of(conv.attr<IntSpan>("strides"), is_one) &&
-         std::ranges::all_of(conv.attr<IntSpan>("dilations"), is_one);
+         !IsDilated(conv);
 }
 
 // Conv2D(x, w), with a 1x1 filter => Reshape(MatMul(Reshape(x), w)). oneDNN
